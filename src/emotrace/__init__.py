@@ -1,0 +1,1 @@
+"""Arousal and valence over time, with honest error bands."""

@@ -1,0 +1,62 @@
+"""Column means and spreads of data with gaps."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from emotrace.dsp.kernels import kernel
+from emotrace.signal import Array
+
+
+@kernel
+def _accumulate(rows: Array, totals: Array) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            value = np.float64(rows[row, column])
+            present = value == value
+            known = value if present else 0.0
+            totals[0, column] += 1.0 if present else 0.0
+            totals[1, column] += known
+            totals[2, column] += known * known
+
+
+def spread(mean: Array, sd: Array) -> Array:
+    """Return what to divide by: the sd, or infinity for a column that is constant to rounding.
+
+    A constant column then standardises to 0, whatever it holds later.
+    """
+    return np.where(sd > 1e-6 * np.abs(mean), sd, np.inf)
+
+
+def moments(tables: Iterable[Array], width: int) -> tuple[Array, Array]:
+    """Return each column's mean and `spread` over all the tables, skipping missing values."""
+    totals = np.zeros((3, width))
+    for rows in tables:
+        _accumulate(rows, totals)
+    mean, square = totals[1:] / np.maximum(totals[0], 1)
+    return mean, spread(mean, np.sqrt(np.maximum(square - mean**2, 0)))
+
+
+@kernel
+def standardised(rows: Array, mean: Array, scale: Array, output: Array) -> Array:
+    """Write z-scores to `output`, with 0 for missing values, and return which rows had a value."""
+    evidence = np.empty(len(rows), np.bool_)
+    inverse = 1 / scale
+    for row in range(len(rows)):
+        count = 0
+        for column in range(rows.shape[1]):
+            value = rows[row, column]
+            count += value == value
+            output[row, column] = (value - mean[column]) * inverse[column] if value == value else 0
+        evidence[row] = count > 0
+    return evidence
+
+
+def z_scores(rows: Array, mean: Array, scale: Array) -> Array:
+    """Return z-scores in float32. Missing values stay missing."""
+    return np.asarray((rows - mean) / scale, np.float32)
+
+
+def self_normalised(rows: Array) -> Array:
+    """Return z-scores by the table's own means and sds."""
+    return z_scores(rows, *moments([rows], rows.shape[1]))

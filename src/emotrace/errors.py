@@ -1,0 +1,29 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Something the user can fix. The message names the file, the cause and the remedy."""
+
+
+class AbsentSensorError(InputError):
+    """A readable file that does not hold the sensor asked of it, such as a video without sound."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
+    """Return the error for a name that is not among the valid ones."""
+    return InputError(f"There is no {kind} '{name}'. Choose from: {', '.join(map(str, choices))}.")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs the package '{module}'. Install it by running, in the emotrace folder: "
+            f'pip install ".[{extra}]"'
+        ) from error

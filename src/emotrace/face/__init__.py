@@ -1,0 +1,3 @@
+"""Stages that watch the face."""
+
+STAGES: dict[str, str] = {}

@@ -1,0 +1,5 @@
+"""Stages that merge channels into one estimate and its sd."""
+
+STAGES = {
+    "kalman": "kalman:Kalman",
+}

@@ -1,0 +1,28 @@
+"""Hashes of what files hold, whatever they are called."""
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+
+from emotrace.errors import InputError
+from emotrace.io.source import Source
+
+
+@lru_cache(maxsize=100_000)
+def _hash(path: Path, _stamp: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """Return the SHA-256 of a file. A process reads it again only after it has changed."""
+    try:
+        status = path.stat()
+        return _hash(path, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def source_digest(source: Source) -> str:
+    """Return a hash of everything that a sensor's reader will read."""
+    return file_digest(source.existing())

@@ -1,0 +1,29 @@
+"""Which reader serves which sensor."""
+
+from collections.abc import Iterator
+
+from emotrace.io.source import TABLE_PREFIX, Source
+from emotrace.signal import Signal
+
+
+def read_sensor(sensor: str, source: Source) -> Iterator[Signal]:
+    """Yield one or more consecutive chunks, from time 0 on the recording's clock.
+
+    Readers load on first use, since each brings a library that takes a while to import.
+    """
+    if sensor == "audio":
+        from emotrace.io.audio import read_audio
+
+        yield from read_audio(source)
+    elif sensor == "video":
+        from emotrace.io.video import read_video
+
+        yield from read_video(source)
+    elif sensor.startswith(TABLE_PREFIX):
+        from emotrace.io.series import read_series
+
+        yield read_series(source)
+    else:
+        from emotrace.io.physio import read_physio
+
+        yield from read_physio(sensor, source)

@@ -1,0 +1,46 @@
+"""Where one sensor's data is."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+from emotrace.errors import InputError
+
+SENSORS = ("audio", "video", "ecg", "eda", "ppg")
+TABLE_PREFIX = "features."
+LONGEST_SECONDS = 7 * 24 * 3600
+"""No recording's clock may run past a week. Later times are dates or the wrong unit."""
+
+FilePath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, and how to read one sensor from it."""
+
+    path: Path
+    channel: str | None = None
+    """A channel's name, or its number counted from 1."""
+    offset: float = 0.0
+    """Seconds added to the file's own times to put them on the recording's clock."""
+    face: int | None = None
+    """Which person to follow in a video, counted from 1."""
+
+    @classmethod
+    def parse(
+        cls, text: FilePath, folder: Path = Path(), offset: float = 0.0, face: int | None = None
+    ) -> "Source":
+        """Read `FILE` or `FILE:CHANNEL`. A file whose own name has a colon wins."""
+        name, channel = str(text), None
+        stem, _, tail = name.rpartition(":")
+        if not (folder / name).exists() and stem and (folder / stem).exists():
+            name, channel = stem, tail.strip()
+        return cls(folder / Path(name).expanduser(), channel, offset, face)
+
+    def existing(self) -> Path:
+        """Return the path, or explain why there is nothing to read at it."""
+        if not self.path.exists():
+            raise InputError(f"{self.path}: there is no such file. Check the path.")
+        if self.path.is_file() and not self.path.stat().st_size:
+            raise InputError(f"{self.path}: the file is empty. Record or export it again.")
+        return self.path

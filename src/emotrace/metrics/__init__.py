@@ -1,0 +1,1 @@
+"""Scores and agreement measures."""

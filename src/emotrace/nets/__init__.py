@@ -1,0 +1,1 @@
+"""Neural networks: PyTorch trains them, ONNX Runtime runs them."""

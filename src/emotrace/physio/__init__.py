@@ -1,0 +1,3 @@
+"""Stages for the heart and the skin."""
+
+STAGES: dict[str, str] = {}

@@ -1,0 +1,1 @@
+"""Recipes: which stages run on which sensors."""

@@ -1,0 +1,11 @@
+"""Stages that listen to the voice."""
+
+STAGES = {
+    "speech": "activity:SpeechOnly",
+    "mfcc": "mfcc:Mfcc",
+    "sdc": "sdc:Sdc",
+    "pitch": "pitch:Pitch",
+    "crosstalk": "crosstalk:Crosstalk",
+    "prosody": "prosody:Prosody",
+    "egemaps": "egemaps:Egemaps",
+}

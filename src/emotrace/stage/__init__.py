@@ -1,0 +1,35 @@
+"""What a stage is, and the helpers that own all buffering."""
+
+from emotrace.stage.base import Learner, Regressor, Stage, Weights
+from emotrace.stage.runs import (
+    Beside,
+    Chain,
+    Recurrent,
+    RowByRow,
+    Run,
+    SideBySide,
+    Whole,
+    Windowed,
+)
+from emotrace.stage.settings import Count, Delay, Rate, Seconds
+from emotrace.stage.training import Training
+
+__all__ = [
+    "Beside",
+    "Chain",
+    "Count",
+    "Delay",
+    "Learner",
+    "Rate",
+    "Recurrent",
+    "Regressor",
+    "RowByRow",
+    "Run",
+    "Seconds",
+    "SideBySide",
+    "Stage",
+    "Training",
+    "Weights",
+    "Whole",
+    "Windowed",
+]

@@ -1,0 +1,91 @@
+"""The three kinds of stage: fixed, fitted on features, and fitted on ratings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+from emotrace.signal import Array, Layout, Signal, missing
+from emotrace.stage.runs import Run
+from emotrace.stage.training import Training
+
+Weights = Mapping[str, Array]
+"""What a stage learned. An entry whose name ends in `.onnx` is a graph's bytes, as uint8."""
+
+
+@dataclass(frozen=True)
+class Stage(ABC):
+    """One step from a signal to a signal. Its fields are its settings, and a recipe's keys."""
+
+    version: ClassVar[int] = 1
+    """Raised whenever the output changes, so that cached results are not reused."""
+    takes: ClassVar[str | None] = None
+    """The sensor whose raw signal this stage needs. None for any table of features."""
+    bulky: ClassVar[bool] = False
+    """Whether the output is too large to keep for a whole recording, like sound or pictures."""
+    causal_counterpart: ClassVar[str] = ""
+    """What to use in a stream instead, for a stage that can need the whole recording."""
+
+    def describe(self, source: Layout) -> Layout:
+        """Return the layout of the output."""
+        return source
+
+    @abstractmethod
+    def open(self, source: Layout, weights: Weights) -> Run:
+        """Start a run over one recording. Its output is float32."""
+
+    def look_ahead(self, source: Layout, weights: Weights) -> float:
+        """Return how many seconds of later input an output row waits for."""
+        return float(self.open(source, weights).ahead / source.rate)
+
+    def apply(self, signal: Signal, weights: Weights | None = None) -> Signal:
+        """Run over a whole recording."""
+        source = signal.layout
+        rows = self.open(source, weights or {}).feed(signal.values, last=True)
+        return self.describe(source).signal(rows)
+
+
+@dataclass(frozen=True)
+class Learner(Stage):
+    """A stage with weights. Unless it is a `Regressor`, it is shown no ratings."""
+
+    @abstractmethod
+    def fit(self, data: Training) -> Weights:
+        """Learn the weights. The same data gives the same weights."""
+
+
+@dataclass(frozen=True)
+class Regressor(Learner):
+    """A stage that is fitted on one target's ratings and estimates it, row for row.
+
+    Its input is always at the recipe's rate. It gives NaN where it has no evidence.
+    """
+
+    def describe(self, source: Layout) -> Layout:
+        return Layout(source.rate, ("estimate",))
+
+    @classmethod
+    def fit_many(cls, candidates: Sequence[Self], data: Training) -> Iterator[Weights]:
+        """Fit several settings in order. Override this where they can share work."""
+        return (candidate.fit(data) for candidate in candidates)
+
+    @classmethod
+    def held_out(cls, candidates: Sequence[Self], data: Training) -> Iterator[list[Array]]:
+        """Yield, per candidate, each recording's output from weights that never saw it."""
+        splits = list(data.splits())
+        fits = [cls.fit_many(candidates, data.subset(kept)) for kept, _ in splits]
+        for candidate, *weights in zip(candidates, *fits, strict=True):
+            width = len(candidate.describe(data.layout).columns)
+            outputs = [missing(len(signal), (width,)) for signal in data.inputs]
+            for (_, held_out), fitted in zip(splits, weights, strict=True):
+                for position in held_out:
+                    outputs[position] = candidate.apply(data.inputs[position], fitted).values
+            yield outputs
+
+    @classmethod
+    def choose(
+        cls, candidates: Sequence[Self], score: Callable[[Sequence[Self]], list[float]]
+    ) -> Self:
+        """Pick among the settings that a recipe lists. `score` gives their held-out CCC."""
+        scores = score(candidates)
+        return candidates[scores.index(max(scores))]

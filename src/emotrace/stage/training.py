@@ -1,0 +1,61 @@
+"""What a stage learns from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotrace.signal import Array, Layout, Signal
+
+INNER_FOLDS = 4
+
+
+def deal(groups: Sequence[str], count: int) -> list[list[int]]:
+    """Deal whole groups, in name order, into at most `count` folds of positions."""
+    fold_of = {group: turn % count for turn, group in enumerate(sorted(set(groups)))}
+    folds: list[list[int]] = [[] for _ in range(min(count, len(fold_of)))]
+    for position, group in enumerate(groups):
+        folds[fold_of[group]].append(position)
+    return folds
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The training recordings as one stage sees them. Nothing may cross from one to the next."""
+
+    inputs: Sequence[Signal]
+    """One signal per recording, all with the same columns."""
+    subjects: Sequence[str]
+    ratings: Sequence[Array] = ()
+    """For a regressor: the target at each input row, NaN where unrated."""
+    folds: Sequence[Sequence[int]] = ()
+    """The positions held out in turn. By default, subjects are dealt into `INNER_FOLDS`."""
+
+    @property
+    def layout(self) -> Layout:
+        """The layout of the inputs."""
+        return self.inputs[0].layout
+
+    @property
+    def ratings_move(self) -> bool:
+        """Whether ratings change within a recording, unlike one number per clip."""
+        rated = (rating[~np.isnan(rating)] for rating in self.ratings)
+        return any(len(rating) and rating.min() < rating.max() for rating in rated)
+
+    def subset(self, positions: Sequence[int]) -> "Training":
+        """Return some of the recordings."""
+        return Training(
+            [self.inputs[position] for position in positions],
+            [self.subjects[position] for position in positions],
+            [self.ratings[position] for position in positions] if self.ratings else (),
+        )
+
+    def splits(self) -> Iterator[tuple[list[int], Sequence[int]]]:
+        """Yield the positions to fit on and to hold out, fold by fold.
+
+        A lone subject is split by recording, and a lone recording stands on both sides.
+        """
+        everything = range(len(self.inputs))
+        groups = self.subjects if len(set(self.subjects)) > 1 else [str(n) for n in everything]
+        for held_out in self.folds or deal(groups, INNER_FOLDS):
+            yield sorted(set(everything) - set(held_out)) or list(everything), held_out

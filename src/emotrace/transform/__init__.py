@@ -1,0 +1,9 @@
+"""Stages that turn any table of features into another."""
+
+STAGES = {
+    "standardise": "standardise:Standardise",
+    "normalise": "standardise:Normalise",
+    "pool": "pool:Pool",
+    "fill": "fill:Fill",
+    "sparse": "sparse:SparseCode",
+}

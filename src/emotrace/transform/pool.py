@@ -1,0 +1,42 @@
+"""Sliding summaries of features."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from emotrace.dsp.sliding import STATISTICS, sliding_statistics
+from emotrace.signal import Array, Layout, exact_rate
+from emotrace.stage import Rate, Run, Seconds, Stage, Weights, Windowed
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+@dataclass(frozen=True)
+class Pool(Stage):
+    """The mean, sd or maximum of each column over a sliding window, skipping missing values."""
+
+    window: Seconds = 4.0
+    statistics: Annotated[tuple[Literal["mean", "sd", "max"], ...], Meta(min_length=1)] = ("mean",)
+    ahead: Share = 0.0
+    """The share of the window that lies after the row: 0 trails, 0.5 is centred."""
+    least: Annotated[float, Meta(ge=0)] = 0.0
+    """Seconds of evidence below which a window is missing."""
+    rate: Rate = 25.0
+
+    def describe(self, source: Layout) -> Layout:
+        names = (f"{column}_{name}" for name in self.statistics for column in source.columns)
+        return Layout(exact_rate(self.rate), tuple(names))
+
+    def open(self, source: Layout, weights: Weights) -> Run:
+        width = max(source.rows(self.window), 1)
+        future = round((width - 1) * self.ahead)
+        least = min(max(source.rows(self.least), 1), width)
+        wanted = np.array([STATISTICS.index(name) for name in self.statistics])
+
+        def compute(block: Array, anchors: Array) -> Array:
+            pooled = sliding_statistics(block, anchors + future, width, least, wanted)
+            return pooled.reshape(len(anchors), -1)
+
+        return Windowed(compute, width - 1 - future, future, source.rate / exact_rate(self.rate))
