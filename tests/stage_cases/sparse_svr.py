@@ -1,0 +1,7 @@
+from tests.stage_cases import Case
+
+CASES = [
+    Case("svr"),
+    Case("svr", {"delay": 0.8, "c": 1, "epsilon": 0}),
+    Case("svr", {"delay": -0.4}),
+]
