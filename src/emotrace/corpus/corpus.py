@@ -1,0 +1,74 @@
+"""A set of recordings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from emotrace.corpus.gold import GOLD_STANDARDS, Gold
+from emotrace.corpus.manifest import read_manifest
+from emotrace.corpus.ratings import with_ratings
+from emotrace.corpus.recording import Recording
+from emotrace.errors import InputError, unknown
+from emotrace.io.source import FilePath, Source
+from emotrace.progress import progress
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Recordings with their ratings in memory. Their sensor files are only named."""
+
+    path: Path
+    recordings: tuple[Recording, ...]
+    dataset: str | None = None
+    """The public corpus that this is, such as RECOLA or SEWA, where that is known."""
+
+    @classmethod
+    def read(cls, path: FilePath, gold: Gold | None = None) -> "Corpus":
+        """Read a manifest, or a folder that holds `corpus.csv` or a known layout.
+
+        `gold` says how raters are combined. The default is the corpus's own gold standard where
+        it ships one, and otherwise the mean.
+        """
+        corpus, problems = read_leniently(path, gold)
+        if len(problems) > 1:
+            raise InputError(f"{problems[0]} `emotrace check` lists all {len(problems)} problems.")
+        if problems:
+            raise InputError(problems[0])
+        return corpus
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """What any recording is rated for."""
+        return tuple({target: 0 for each in self.recordings for target in each.ratings})
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """The keys of any recording's sources."""
+        return tuple({sensor: 0 for each in self.recordings for sensor in each.sources})
+
+    def subset(self, recordings: Iterable[Recording]) -> "Corpus":
+        """Return the same corpus with only these recordings."""
+        return replace(self, recordings=tuple(recordings))
+
+
+def _with_soundtrack(recording: Recording) -> Recording:
+    """Let a video stand in for absent audio. One without sound is found out when it is read."""
+    video = recording.sources.get("video")
+    if video is None or "audio" in recording.sources:
+        return recording
+    sound = replace(video, channel=None)
+    return replace(recording, sources={**recording.sources, "audio": sound})
+
+
+def read_leniently(path: FilePath, gold: Gold | None = None) -> tuple[Corpus, list[str]]:
+    """Return as much of a corpus as can be read, and a message for each part that cannot."""
+    if gold is not None and gold not in GOLD_STANDARDS:
+        raise unknown("gold standard", gold, GOLD_STANDARDS)
+    path = Source(Path(path).expanduser()).existing()
+    problems: list[str] = []
+    listing = read_manifest(path / "corpus.csv" if path.is_dir() else path, problems)
+    recordings = tuple(
+        _with_soundtrack(with_ratings(entry, gold, problems))
+        for entry in progress(listing.entries, "Reading ratings")
+    )
+    return Corpus(path, recordings, listing.dataset), list(dict.fromkeys(problems))

@@ -1,0 +1,40 @@
+"""What a manifest or a layout says about a corpus, before any ratings are read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from emotrace.corpus.recording import Recording
+from emotrace.errors import InputError
+from emotrace.io.source import Source
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A recording, and where its ratings are."""
+
+    recording: Recording
+    """It already holds the ratings that are one number."""
+    tables: Sequence[Source] = ()
+    """Each has one rater's, or the corpus's own, column for every target."""
+    raters: Mapping[str, Sequence[Source]] = field(default_factory=dict)
+    """By target: tables with a column per rater."""
+    shipped: Mapping[str, Source] = field(default_factory=dict)
+    """By target: the gold standard that came with the corpus."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The entries, and the public corpus that they belong to."""
+
+    entries: Sequence[Entry]
+    dataset: str | None = None
+
+
+@contextmanager
+def noting(problems: list[str]) -> Iterator[None]:
+    """Add a user's error to the list and carry on, so that all can be shown at once."""
+    try:
+        yield
+    except InputError as error:
+        problems.append(str(error))

@@ -1,0 +1,211 @@
+"""The manifest: a table with a row per recording."""
+
+import glob
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+
+from emotrace.corpus.entry import Entry, Listing, noting
+from emotrace.corpus.recording import Recording
+from emotrace.errors import InputError
+from emotrace.io.columns import Table
+from emotrace.io.numbers import is_missing, is_number, parse_number
+from emotrace.io.source import SENSORS, TABLE_PREFIX, Source
+from emotrace.io.tables import read_table
+
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_TARGETS = ("arousal", "valence")
+_TARGET_PREFIX = "ratings."
+_NAMES = ("recording", "subject", "split", "fold", "dataset")
+_FILES = (*SENSORS, "ratings", *_TARGETS)
+
+
+@lru_cache(maxsize=1024)
+def _key(name: str) -> str:
+    """Return a column's name as this module spells it: `ECG Offset` is `ecg.offset`."""
+    key = re.sub(r"\s*\.\s*", ".", name.strip().lower())
+    key = re.sub(r"^features?[ _.:-]+", TABLE_PREFIX, key)
+    return re.sub(rf"^({'|'.join(_FILES)})[ _-](offset|face)$", r"\1.\2", key)
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """What each of the manifest's columns is for."""
+
+    sensors: tuple[str, ...]
+    targets: Mapping[str, str]
+    metadata: Mapping[str, str]
+
+    @classmethod
+    def of(cls, table: Table) -> "_Columns":
+        keys = {_key(name): name for name in table.names}
+        if len(keys) < len(table.names):
+            raise InputError(f"{table.path}: two columns mean the same. Rename or remove one.")
+        if "recording" not in keys:
+            raise InputError(
+                f"{table.path}: there is no column 'recording' (the columns are "
+                f"{', '.join(table.names[:8])}). A manifest has a row per recording, with "
+                "'recording', 'subject' and a column of files per sensor."
+            )
+        settings = [
+            key for key in keys if key.endswith((".offset", ".face")) and key != "features.face"
+        ]
+        plain = [key for key in keys if key not in settings]
+        sensors = tuple(key for key in plain if key in SENSORS or key.startswith(TABLE_PREFIX))
+        targets = {
+            key: key.removeprefix(_TARGET_PREFIX)
+            for key in plain
+            if key in _TARGETS or key.startswith(_TARGET_PREFIX)
+        }
+        used = {*sensors, *targets, *_NAMES, "ratings"}
+        for key in settings:
+            if key.rpartition(".")[0] not in used.intersection(keys):
+                raise InputError(
+                    f"{table.path}: '{keys[key]}' needs a column '{key.rpartition('.')[0]}'. "
+                    "Add that column, or correct the name."
+                )
+        metadata = {key: keys[key] for key in plain if key not in used}
+        if not sensors:
+            raise InputError(
+                f"{table.path}: no column names a sensor's files (the columns are "
+                f"{', '.join(table.names[:12])}). Add {', '.join(SENSORS)} or features.<name>."
+            )
+        # Without it each recording would be its own subject, and people would leak across folds.
+        stand_ins = [
+            key for key in metadata if re.match("subj|speaker|participant|actor|person", key)
+        ]
+        if "subject" not in keys and (targets or "ratings" in keys):
+            close = stand_ins or get_close_matches("subject", metadata)
+            remedy = f"Rename '{keys[close[0]]}'" if close else "Add one"
+            raise InputError(
+                f"{table.path}: there is no column 'subject', which keeps a person from being on "
+                f"both sides of a split. {remedy}."
+            )
+        return cls(sensors, targets, metadata)
+
+
+class _Row:
+    """One row's cells, by key."""
+
+    def __init__(self, table: Table, place: int, cells: Mapping[str, str], folder: Path) -> None:
+        self.table, self.place, self.cells, self.folder = table, place, cells, folder
+
+    def text(self, key: str) -> str:
+        cell = self.cells.get(key, "")
+        if "\ufffd" in cell:
+            raise self.error(key, "has a letter in an unknown encoding. Save the file as CSV UTF-8")
+        return cell
+
+    def error(self, key: str, message: str) -> InputError:
+        return self.table.error(
+            self.place, f"'{self.cells[key][:80]}' in the column '{key}' {message}."
+        )
+
+    def number(self, key: str) -> float | None:
+        cell = self.cells.get(key)
+        if not cell:
+            return None
+        try:
+            value = parse_number(cell, self.table.mark)
+        except ValueError as error:
+            raise self.error(key, str(error)) from None
+        return value if math.isfinite(value) else None
+
+    def whole_number(self, key: str, least: int) -> int | None:
+        value = self.number(key)
+        if value is not None and not (value.is_integer() and value >= least):
+            raise self.error(key, f"cannot be used. Give a whole number from {least} up")
+        return None if value is None else int(value)
+
+    def source(self, key: str, cell: str) -> Source:
+        offset, face = self.number(f"{key}.offset") or 0.0, self.whole_number(f"{key}.face", 1)
+        cell = cell.replace("\\", "/")
+        if len(cell) > 1000 or max(map(len, cell.encode().split(b"/"))) > 255 or "\0" in cell:
+            raise self.error(key, "cannot be a file's name. Give the path of a file")
+        if ":" in cell or cell.startswith("~/"):
+            return Source.parse(cell, self.folder, offset, face)
+        return Source(self.folder / cell, None, offset, face)  # spares a look at the disk
+
+    def sources(self, key: str) -> list[Source]:
+        """Return the files of a cell that may list several, or give a pattern."""
+        cell = self.text(key)
+        if is_missing(cell):
+            return []
+        if (whole := self.source(key, cell)).path.exists():
+            return [whole]
+        found = []
+        for part in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
+            source = self.source(key, part)
+            if source.path.exists() or not glob.has_magic(part):
+                found.append(source)
+                continue
+            pattern, channel = re.fullmatch(r"(.*?)(?::([^/\\]*))?", part).groups()  # type: ignore[union-attr]
+            names = sorted(glob.glob(pattern.replace("\\", "/"), root_dir=self.folder))  # noqa: PTH207
+            if not names:
+                raise self.error(key, "matches no file. Paths are relative to the manifest")
+            found += [replace(source, path=self.folder / name, channel=channel) for name in names]
+        return list(dict.fromkeys(found))
+
+
+def _entry(row: _Row, columns: _Columns) -> Entry:
+    name, subject, split = row.text("recording"), row.text("subject"), row.text("split").lower()
+    if not name or (not subject and "subject" in row.cells):
+        raise row.table.error(
+            row.place, f"the {'subject' if name else 'recording'} has no name. Give it one."
+        )
+    if split not in SPLITS and not is_missing(split):
+        raise row.error("split", "is not a split. Choose from: train, dev, test")
+    sources = {
+        key: row.source(key, cell)
+        for key in columns.sensors
+        if not is_missing(cell := row.text(key))
+    }
+    if not sources:
+        raise row.table.error(row.place, f"'{name}' has no file. Give one, or delete the row.")
+    numbers, raters = {}, {}
+    for key, target in columns.targets.items():
+        if not is_number(row.cells[key]):
+            raters[target] = row.sources(key)
+        elif (value := row.number(key)) is not None:
+            numbers[target] = value
+    recording = Recording(
+        name,
+        subject or name,
+        sources,
+        numbers,
+        split=SPLITS.get(split),
+        fold=row.whole_number("fold", 0),
+        metadata={written: row.cells[key] for key, written in columns.metadata.items()},
+    )
+    tables = row.sources("ratings") if "ratings" in row.cells else []
+    return Entry(recording, tables, {target: files for target, files in raters.items() if files})
+
+
+def read_manifest(path: Path, problems: list[str]) -> Listing:
+    """Return the rows that can be used, and add what is wrong with the others to `problems`."""
+    table = read_table(path, lambda cell: cell.strip().lower() == "recording", as_text=True)
+    columns, keys = _Columns.of(table), list(map(_key, table.names))
+    entries: list[Entry] = []
+    lines: dict[str, int] = {}
+    datasets, folder = set(), path.absolute().parent
+    for place, cells in enumerate(zip(*map(table.text, table.names), strict=True)):
+        if cells == table.names:  # two manifests, pasted together
+            continue
+        row = _Row(table, place, dict(zip(keys, cells, strict=True)), folder)
+        with noting(problems):
+            entry = _entry(row, columns)
+            first = lines.setdefault(entry.recording.name, table.lines[place])
+            if first != table.lines[place]:
+                raise row.error("recording", f"is also on line {first}. Give each its own name")
+            entries.append(entry)
+            datasets.add(row.text("dataset"))
+    datasets.discard("")
+    return Listing(entries, datasets.pop() if len(datasets) == 1 else None)

@@ -1,0 +1,112 @@
+"""A table's time column, in seconds. The unit is never guessed where it could be another."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from emotrace.errors import InputError
+from emotrace.io.columns import Table
+from emotrace.io.numbers import is_missing
+from emotrace.signal import Array
+
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "msecs", "millis", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "\u03bcs", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+}
+_NAMES = ("time", "frametime", "timestamp", "daqtime", "jstime", "elapsedtime", "elapsed", "t")
+_UNIT_NAMES = ("second", "seconds", "sec", "secs", "milliseconds", "ms", "minutes")
+_NAME = re.compile(
+    rf"({'|'.join(_NAMES)})(?:in)?({'|'.join(_UNITS)}|h*mm?ss?f*)?|({'|'.join(_UNIT_NAMES)})"
+)
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d*)?)")
+
+
+@lru_cache(maxsize=4096)
+def _parts(name: str) -> tuple[str, str] | None:
+    letters = re.sub(r"[\s_.:/()\[\]#'\"-]", "", name.casefold())
+    if letters in ("ts", "times", "timestamps") and name.strip().isalpha():
+        return letters, ""  # a plural, not a unit
+    match = _NAME.fullmatch(letters)
+    return (match[1] or "", match[2] or match[3] or "") if match else None
+
+
+def is_time_name(name: str) -> bool:
+    """Say whether a name is a time column's: `time`, `frameTime`, `Time (ms)`, `Second`, ..."""
+    return name[:1].isascii() and not name[:1].isdigit() and _parts(name) is not None
+
+
+def time_column(table: Table) -> str:
+    """Return the name of the time column."""
+    names = [name for name in table.names if is_time_name(name)]
+    if names:
+        return table.find("time") or min(names, key=lambda name: "time" not in name.lower())
+    # openSMILE and SEWA write the recording's name and then the time, with or without a header.
+    if not table.headed and len(table.names) > 2 and table.holds_text(table.names[0]):
+        return table.names[1]
+    found = f"the columns are {', '.join(table.names[:8])}" if table.headed else "it has no header"
+    raise InputError(
+        f"{table.path}: there is no time column ({found}). "
+        "Name it 'time_s' for seconds or 'time_ms' for milliseconds."
+    )
+
+
+def _clock_seconds(table: Table, name: str) -> Array:
+    times = np.full(len(table), np.nan)
+    for row, cell in enumerate(table.text(name)):
+        if match := _CLOCK.fullmatch(cell):
+            minutes = 60 * int(match[1] or 0) + int(match[2])
+            times[row] = 60 * minutes + float(match[3].replace(",", "."))
+        elif not is_missing(cell):
+            raise table.error(
+                row,
+                f"the time '{cell[:40]}' is neither mm:ss nor hh:mm:ss. Write all times in one "
+                "way, counted from the start of the recording.",
+            )
+    if len(times) > 1 and not (times % 60).any():
+        raise InputError(
+            f"{table.path}: every time is a whole minute, as when a spreadsheet takes mm:ss for "
+            "hh:mm. Write the times in seconds, in a column called 'time_s'."
+        )
+    return times
+
+
+def _could_be_milliseconds(step: float, span: float) -> bool:
+    """As seconds the rows would be rare or last very long, and as ms they would be ordinary."""
+    return step > 15 or (step > 3.5 and span >= 1000) or (step > 0.9 and span > 6 * 3600)
+
+
+def seconds(table: Table, name: str | None = None, longest_step: float | None = None) -> Array:
+    """Return each row's time in seconds.
+
+    `longest_step` is for callers who know that rows cannot lie further apart, as in an ECG.
+    A column without a unit whose steps are longer is then refused too.
+    """
+    name = name or time_column(table)
+    cells = table.columns[name]
+    stem, written = _parts(name) or ("", "")
+    unit = _UNITS.get(written)
+    if not isinstance(cells, np.ndarray) and ":" in cells[0] + cells[-1]:
+        times, unit = _clock_seconds(table, name), 1.0
+    else:
+        times = table.number(name)
+    if np.isnan(times).any():
+        raise table.error(
+            int(np.isnan(times).argmax()), "there is no time. Give one, or delete the row."
+        )
+    if unit is None and (
+        stem in ("daqtime", "jstime") or (stem == "timestamp" and table.find("segment_id"))
+    ):
+        unit = 1e-3  # CASE and MuSe
+    if unit is None and stem != "frametime" and len(times) > 1:
+        steps = np.sort(np.abs(np.diff(times)))
+        step = float(steps[(len(steps) - 1 + np.count_nonzero(steps == 0)) // 2])
+        if _could_be_milliseconds(step, np.ptp(times)) or step > (longest_step or np.inf):
+            raise InputError(
+                f"{table.path}: '{name}' rises in steps of {step:g}, which could be milliseconds "
+                "or seconds. Name the column 'time_ms' or 'time_s'."
+            )
+    return times / round(1 / unit) if unit and unit < 1 else times * (unit or 1)

@@ -1,0 +1,121 @@
+"""A table in memory: named columns of text or numbers that remember where they came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from emotrace.errors import InputError, unknown
+from emotrace.io.numbers import decimal_mark, is_missing, is_number, parse_number
+from emotrace.signal import Array
+
+Column = Sequence[str] | Array
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length. A file without a header has the names 1, 2, 3 and so on."""
+
+    path: Path
+    columns: Mapping[str, Column]
+    lines: Sequence[int]
+    """Each row's line in the file, for messages."""
+    headed: bool = True
+    preamble: Sequence[Sequence[str]] = ()
+    """The rows above the header."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns' names as written, without surrounding space."""
+        return tuple(self.columns)
+
+    def find(self, *wanted: str) -> str | None:
+        """Return the column that has the first of these names, in any letter case."""
+        for name in wanted:
+            if found := name if name in self.columns else self._folded.get(name.casefold()):
+                return found
+        return None
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {name.casefold(): name for name in reversed(self.names)}
+
+    def pick(self, channel: str, among: Sequence[str]) -> str:
+        """Return a column by its name, or by its place in `among` counted from 1."""
+        numbered = {str(place): name for place, name in enumerate(among, 1)}
+        name = (self.find(channel) if self.headed else None) or numbered.get(channel)
+        if name is None:
+            raise InputError(f"{self.path}: {unknown('column', channel, among)}")
+        return name
+
+    def error(self, row: int, message: str) -> InputError:
+        """Return an error that points at a row."""
+        return InputError(f"{self.path}, line {self.lines[row]}: {message}")
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        """Return only these rows."""
+        columns: dict[str, Column] = {
+            name: cells[list(rows)] if isinstance(cells, np.ndarray) else [cells[at] for at in rows]
+            for name, cells in self.columns.items()
+        }
+        return replace(self, columns=columns, lines=[self.lines[at] for at in rows])
+
+    def text(self, name: str) -> list[str]:
+        """Return a column as text, without surrounding space."""
+        cells = self.columns[name]
+        if isinstance(cells, np.ndarray):
+            return ["" if value != value else f"{value:.15g}" for value in cells.tolist()]
+        return [cell.strip() for cell in cells]
+
+    def holds_text(self, name: str) -> bool:
+        """Say whether a column has words and not one number. An empty column has neither."""
+        cells = self.columns[name]
+        if isinstance(cells, np.ndarray) or (len(cells) and is_number(cells[0])):
+            return False
+        distinct = set(cells)
+        return not any(map(is_number, distinct)) and not all(map(is_missing, distinct))
+
+    @cached_property
+    def mark(self) -> str | None:
+        """The decimal mark, if any cell shows it."""
+        texts = (cells for cells in self.columns.values() if not isinstance(cells, np.ndarray))
+        return decimal_mark(chain.from_iterable(cells[:1000] for cells in texts))
+
+    def number(self, name: str) -> Array:
+        """Return a column as float64, with NaN for what is missing or infinite."""
+        cells = self.columns[name]
+        if isinstance(cells, np.ndarray):
+            values = cells
+        elif (plain := self._plain(cells)) is not None:
+            values = plain
+        else:
+            mark, parsed = decimal_mark(cells) or self.mark, {}
+            for cell in dict.fromkeys(cells):
+                try:
+                    parsed[cell] = parse_number(cell, mark)
+                except ValueError as error:
+                    message = f"'{cell.strip()[:40]}' in the column '{name}' {error}."
+                    raise self.error(cells.index(cell), message) from None
+            values = np.array([parsed[cell] for cell in cells])
+        return np.where(np.abs(values) <= np.finfo(np.float32).max, values, np.nan)
+
+    def _plain(self, cells: Sequence[str]) -> Array | None:
+        try:
+            values = np.array(cells, np.float64)
+        except ValueError:
+            return None
+        # Beside decimal commas, 1.250 is over a thousand.
+        return None if decimal_mark(cells[:20]) is None and self.mark == "," else values
+
+    def numbers(self, names: Sequence[str]) -> Array:
+        """Return columns side by side, as float32."""
+        values = np.empty((len(names), len(self)), np.float32)
+        for place, name in enumerate(names):
+            values[place] = self.number(name)
+        return np.ascontiguousarray(values.T)

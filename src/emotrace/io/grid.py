@@ -1,0 +1,128 @@
+"""From rows with times to an even grid."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from emotrace.errors import InputError
+from emotrace.io.source import LONGEST_SECONDS, Source
+from emotrace.signal import Array, Signal, exact_rate, missing
+
+GAP_STEPS = 3.5
+"""A step this many times longer than three quarters of all steps is a gap."""
+MOST_VALUES = 2**29
+_ON_ROW = 2e-3
+"""A time this close to a row, as a share of the step, is on it."""
+
+
+def _rounding(times: Array, step: float) -> float:
+    """Return how far, in steps, writing the times with few digits may have moved them."""
+    scaled = times[:200, None] * 10.0 ** np.arange(7)
+    whole = (np.abs(scaled - np.rint(scaled)) < 1e-6).all(axis=0)
+    digit = 10.0 ** -int(whole.argmax()) if whole.any() else 0.0
+    error = max(0.51 * digit if digit < 0.6 * step else 0.0, 1.2e-7 * min(abs(times[-1]), 1e5))
+    return min(max(error / step, _ON_ROW), 0.25)
+
+
+def _find_rate(times: Array, steps: Array) -> tuple[Fraction, float]:
+    """Return the simplest rate that explains the times, and their rounding error in steps."""
+    if not len(steps):
+        return Fraction(1), _ON_ROW
+    middle = np.sort(steps)[(len(steps) - 1) // 2]
+    step = float(steps[(steps > 0.6 * middle) & (steps < 1.6 * middle)].mean())
+    rounding, rough = _rounding(times, step), Fraction(1 / step)
+    candidates = [Fraction(round(rough)), Fraction(1, max(round(step), 1))]
+    candidates += [round(rough) * Fraction(1000, 1001)] * (round(rough) in (24, 30, 60))
+    candidates += [rough.limit_denominator(10**digits) for digits in range(1, 5)]
+    near = [rate for rate in candidates if abs(rate * step - 1) < 0.03] or [1 / exact_rate(step)]
+    for rate in near:
+        rows = (times - times[0]) * float(rate)
+        if np.abs(rows - np.rint(rows)).max() <= 2 * rounding:
+            return rate, rounding
+    return near[0], _ON_ROW
+
+
+def _in_order(source: Source, times: Array, values: Array) -> tuple[Array, Array]:
+    """Return rising times. Rows that share a time, as a logger may write, keep the last."""
+    steps = np.diff(times)
+    if (steps > 0).all():
+        return times, values
+    order = np.argsort(times, kind="stable")
+    gaps = np.diff(times[order])
+    shuffled = (steps < 0).any() and (steps > 0).any()
+    # A sorted sheet still has even steps once sorted back; a clock that started again has not.
+    if shuffled and not gaps.min() > 0.6 * np.median(gaps):
+        at = int((steps < 0).argmax())
+        raise InputError(
+            f"{source.path}: the time goes back from {times[at]:g} s to {times[at + 1]:g} s. "
+            "Keep one recording in each file, with rising times."
+        )
+    if np.count_nonzero(gaps == 0) > max(0.1 * len(gaps), 1):
+        raise InputError(
+            f"{source.path}: many rows share their time, the first at "
+            f"{times[order][gaps.argmin()]:g} s. Give one row per time and one column per rater "
+            "or feature, and write the times with all their decimals."
+        )
+    order = order[np.append(gaps > 0, True)]
+    return times[order], values[order]
+
+
+def _interpolated(rows: Array, values: Array, count: int, gap: float) -> Array:
+    """Join neighbours by straight lines. Beside a gap, a value reaches half a step."""
+    wanted = np.arange(count)
+    after = np.searchsorted(rows, wanted).clip(max=len(rows) - 1)
+    before = np.where(rows[after] <= wanted, after, after - 1).clip(min=0)
+    width = rows[after] - rows[before]
+    share = ((wanted - rows[before]) / np.where(width > 0, width, np.inf)).astype(np.float32)
+    output: Array = values[before] * (1 - share[:, None]) + values[after] * share[:, None]
+    output[(width > gap) | (wanted < rows[0]) | (wanted > rows[-1])] = np.nan
+    nearest = np.where(share > 0.5, after, before)
+    edges = np.flatnonzero((np.abs(rows[nearest] - wanted) <= 0.5) & np.isnan(output).any(axis=1))
+    output[edges] = np.where(np.isnan(output[edges]), values[nearest[edges]], output[edges])
+    return output
+
+
+def on_grid(
+    source: Source,
+    times: Array,
+    values: Array,
+    columns: Sequence[str],
+    rate: Fraction | None = None,
+) -> Signal:
+    """Return rows as a signal from time 0, at their own rate unless one is given.
+
+    `times` are the file's own, in seconds; `source.offset` is added. Rows before 0 are dropped.
+    """
+    times, values = _in_order(source, times, np.asarray(values, np.float32))
+    first, last = times[0] + source.offset, times[-1] + source.offset
+    steps = np.diff(times)
+    if not 0 <= last < LONGEST_SECONDS or (len(steps) and np.median(steps) < 1e-6):
+        raise InputError(
+            f"{source.path}: the times run from {first:.12g} s to {last:.12g} s. They must count "
+            "from the start of the recording, for a week at most. Check their unit and the offset."
+        )
+    own, rounding = _find_rate(times, steps)
+    rate = rate or own
+    rows = (times + source.offset) * float(rate)
+    nearest = np.rint(rows)
+    on_row = np.abs(rows - nearest) <= _ON_ROW
+    if rate == own and (np.abs(rows - nearest) <= rounding).all():
+        on_row[:] = True
+    rows = np.where(on_row, nearest, rows)
+    count = math.ceil(rows[-1] + 0.5)
+    if count * len(columns) > MOST_VALUES:
+        raise InputError(
+            f"{source.path}: {last:.12g} s at {float(rate):g} Hz are too many rows. Check the last "
+            "time and the offset: times count from the start of the recording."
+        )
+    if on_row.all() and (np.diff(rows) == 1).all():
+        start = int(rows[0])
+        output = (
+            np.vstack([missing(start, (len(columns),)), values]) if start > 0 else values[-start:]
+        )
+    else:
+        usual = np.sort(steps)[3 * (len(steps) - 1) // 4] if len(steps) else 0.0
+        output = _interpolated(rows, values, count, GAP_STEPS * usual * float(rate))
+    return Signal(output, rate, tuple(columns))

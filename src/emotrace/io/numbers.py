@@ -1,0 +1,63 @@
+"""Numbers as people and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset({"", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
+
+_MARKS = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": " ", "'": " "})
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_MARK = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([ {group}]\d{{3}})+)([{mark}]\d*)?(e[+-]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+def _tidy(cell: str) -> str:
+    return cell.translate(_MARKS).strip().lower()
+
+
+def is_missing(cell: str) -> bool:
+    """Say whether a cell is empty or holds one of the usual words for no value."""
+    return _tidy(cell) in MISSING
+
+
+def is_number(cell: str) -> bool:
+    """Say whether a cell is a number under either decimal mark."""
+    cell = _tidy(cell)
+    return any(pattern.fullmatch(cell) for pattern in _WITH_MARK.values())
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the mark of the first cell that can be read in one way only, such as 0,5."""
+    for cell in map(_tidy, cells):
+        if "," in cell or "." in cell:
+            fitting = [mark for mark, pattern in _WITH_MARK.items() if pattern.fullmatch(cell)]
+            if len(fitting) == 1:
+                return fitting[0]
+    return None
+
+
+def parse_number(cell: str, mark: str | None = None) -> float:
+    """Return a cell's value, or NaN if it is missing. `mark` settles cells such as 1,250.
+
+    The ValueError for any other text reads on from the cell: "'abc' is not a number".
+
+    >>> parse_number("-0,5"), parse_number("1.250,5"), parse_number("1,250", ".")
+    (-0.5, 1250.5, 1250.0)
+    """
+    cell = _tidy(cell)
+    if cell in MISSING or cell.lstrip("+-") in ("inf", "infinity", "nan"):
+        return math.nan
+    if mark is None and "," in cell and _EITHER.fullmatch(cell):
+        raise ValueError(
+            "could have a decimal comma or a thousands separator. Write it with a decimal point"
+        )
+    for tried in ",." if mark == "," else ".,":
+        if _WITH_MARK[tried].fullmatch(cell):
+            plain = cell.replace(" ", "").replace("." if tried == "," else ",", "")
+            return float(plain.replace(",", "."))
+    raise ValueError("is not a number. Correct it, or leave the cell empty if it is missing")
