@@ -1,0 +1,57 @@
+"""Media files written for tests."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+CODECS = {
+    ".wav": "pcm_s16le",
+    ".flac": "flac",
+    ".mp3": "libmp3lame",
+    ".m4a": "aac",
+    ".mp4": "aac",
+    ".opus": "libopus",
+    ".webm": "libopus",
+    ".mkv": "flac",
+}
+
+
+def add_sound(container, codec, rate, channels=1, bit_rate=None):
+    layout = {1: "mono", 2: "stereo", 6: "5.1"}[channels]
+    stream = container.add_stream(codec, rate, layout=layout)
+    if bit_rate:
+        stream.bit_rate = bit_rate
+    return stream
+
+
+def mux_sound(container, stream, samples, start=0.0):
+    """Encode samples (or samples by channels) in -1..1 that begin `start` seconds in."""
+    packed = np.ascontiguousarray(samples, np.float32).reshape(1, -1)
+    frame = av.AudioFrame.from_ndarray(packed, "flt", stream.layout.name)
+    frame.sample_rate, frame.time_base = stream.rate, Fraction(1, stream.rate)
+    frame.pts = round(start * stream.rate)
+    container.mux(stream.encode(frame))
+
+
+def write_audio(path, samples, rate=16000, codec=None, bit_rate=None, start=0.0, picture=0.0):
+    """Write samples (or samples by channels) in -1..1, in the format that the suffix names.
+
+    `picture` adds that many seconds of black video from time 0; the sound begins at `start`.
+    """
+    channels = 1 if np.ndim(samples) == 1 else np.shape(samples)[1]
+    with av.open(str(path), "w") as container:
+        sound = add_sound(container, codec or CODECS[path.suffix], rate, channels, bit_rate)
+        if picture:
+            video = container.add_stream("libvpx" if path.suffix == ".webm" else "mpeg4", 25)
+            video.width = video.height = 32
+            for index in range(round(picture * 25)):
+                frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")
+                frame.pts = index
+                container.mux(video.encode(frame))
+            container.mux(video.encode(None))
+        container.start_encoding()
+        if len(samples):
+            mux_sound(container, sound, samples, start)
+        container.mux(sound.encode(None))
+    return path
