@@ -13,6 +13,10 @@ class AbsentSensorError(InputError):
     """A readable file that does not hold the sensor asked of it, such as a video without sound."""
 
 
+class ModelFileError(InputError):
+    """A third-party model file that is not on this machine and cannot be downloaded."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     """Return the error for a name that is not among the valid ones."""
     return InputError(f"There is no {kind} '{name}'. Choose from: {', '.join(map(str, choices))}.")
