@@ -1,0 +1,105 @@
+"""The first three formants, from the roots of a linear predictor of order 11 at 11 kHz."""
+
+import cmath
+import math
+
+import numpy as np
+from scipy import fft
+
+from emotrace.dsp.kernels import vector_kernel
+from emotrace.signal import AUDIO_RATE, Array
+from emotrace.speech.egemaps.spectral import SHORT_FFT, SHORT_FRAME
+
+_RATE = 11_000
+_ORDER = 11
+_SIZE = SHORT_FFT * _RATE // AUDIO_RATE
+_FRAME = SHORT_FRAME * _RATE // AUDIO_RATE
+_LOWEST, _HIGHEST = 50, 5450
+_EMPHASIS = (1 - 0.97 * np.exp(-2j * np.pi * fft.rfftfreq(_SIZE))).astype(np.complex64)
+_FIRST_GUESS = 0.8 * np.exp(2j * np.pi * (np.arange(_ORDER) + 0.2) / _ORDER)
+
+
+@vector_kernel
+def _predictors(frames: Array) -> Array:
+    """Return coefficients 1 and up of each inverse filter, by the Levinson-Durbin recursion."""
+    output = np.zeros((len(frames), _ORDER))
+    lags, old = np.empty(_ORDER + 1), np.empty(_ORDER)
+    for row in range(len(frames)):
+        frame, filter_ = frames[row], output[row]
+        for lag in range(_ORDER + 1):
+            later, total = frame[lag:], 0.0
+            for at in range(len(later)):
+                total += np.float64(frame[at]) * later[at]
+            lags[lag] = total
+        error = lags[0]
+        for order in range(_ORDER):
+            total = lags[order + 1]
+            for at in range(order):
+                old[at] = filter_[at]
+                total += old[at] * lags[order - at]
+            reflection = -total / error
+            for at in range(order):
+                filter_[at] += reflection * old[order - 1 - at]
+            filter_[order] = reflection
+            error *= 1 - reflection * reflection
+    return output
+
+
+@vector_kernel
+def _find_roots(coefficients: Array, real: Array, imaginary: Array) -> None:
+    """Move guesses onto the roots of a monic polynomial (Aberth 1973)."""
+    for _ in range(40):
+        largest = 0.0
+        for index in range(_ORDER):
+            root, value, slope = complex(real[index], imaginary[index]), 1 + 0j, 0j
+            for coefficient in coefficients:
+                slope = slope * root + value
+                value = value * root + coefficient
+            push_real = push_imaginary = 0.0
+            for other in range(_ORDER):
+                across, up = root.real - real[other], root.imag - imaginary[other]
+                scale = 1 / (across * across + up * up + 1e-300)
+                push_real += across * scale
+                push_imaginary -= up * scale
+            divisor = slope - value * complex(push_real, push_imaginary)
+            step = value * divisor.conjugate() * (1 / (divisor.real**2 + divisor.imag**2))
+            real[index] -= step.real
+            imaginary[index] -= step.imag
+            largest = max(largest, step.real**2 + step.imag**2)
+        if largest < 1e-6:  # convergence is cubic, so what remains is far smaller
+            return
+
+
+@vector_kernel
+def _lowest_resonances(polynomials: Array) -> Array:
+    output = np.full((len(polynomials), 3, 2), np.nan, np.float32)
+    real, imaginary = np.empty(_ORDER), np.empty(_ORDER)
+    for row in range(len(polynomials)):
+        for index in range(_ORDER):
+            real[index], imaginary[index] = _FIRST_GUESS[index].real, _FIRST_GUESS[index].imag
+        _find_roots(polynomials[row], real, imaginary)
+        found = output[row]
+        for index in range(_ORDER):
+            if not imaginary[index] > 0:
+                continue
+            pole = cmath.log(complex(real[index], imaginary[index])) * (_RATE / math.tau)
+            hertz, width = pole.imag, 2 * abs(pole.real)
+            if _LOWEST < hertz < _HIGHEST:
+                for place in range(3):
+                    if hertz < found[place, 0] or np.isnan(found[place, 0]):
+                        hertz, found[place, 0] = found[place, 0], hertz
+                        width, found[place, 1] = found[place, 1], width
+    return output
+
+
+def formants(spectra: Array, textbook: bool) -> Array:
+    """Return (frequency, bandwidth) in Hz of three formants, for each of `short_spectra`.
+
+    openSMILE's values are not the resonances of the vocal tract. They are matched by keeping the
+    band below 3.4 kHz and the first 14 ms of the frame, and negating the predictor.
+    """
+    if textbook:
+        frames = fft.irfft(spectra[:, : len(_EMPHASIS)] * _EMPHASIS, _SIZE)
+        return _lowest_resonances(_predictors(frames))
+    frames = np.roll(fft.irfft(spectra[:, : _FRAME // 2], _SIZE), (_SIZE - _FRAME) // 2, axis=1)
+    return _lowest_resonances(-_predictors(np.ascontiguousarray(frames[:, :_FRAME])))

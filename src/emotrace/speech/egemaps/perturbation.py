@@ -1,0 +1,77 @@
+"""Jitter and shimmer, from pitch periods found by matching each against the next."""
+
+import math
+
+import numpy as np
+
+from emotrace.dsp.kernels import kernel, vector_kernel
+from emotrace.dsp.spectra import HOP
+from emotrace.signal import AUDIO_RATE, Array
+
+_SEARCH = 0.1
+_LEAST_MATCH = 0.5
+
+
+@vector_kernel
+def _match(samples: Array, length: int) -> float:
+    """Return the correlation between the first `length` samples and the next `length`."""
+    one, other = samples[:length], samples[length : 2 * length]
+    x = y = xx = yy = xy = np.float32(0)
+    for at in range(len(other)):
+        x += one[at]
+        y += other[at]
+        xx += one[at] * one[at]
+        yy += other[at] * other[at]
+        xy += one[at] * other[at]
+    return float((xy - x * y / length) / np.sqrt((xx - x * x / length) * (yy - y * y / length)))
+
+
+@kernel
+def _period(samples: Array, expected: float) -> tuple[float, float]:
+    """Return the length of the period that the samples begin with, and how well it repeats."""
+    shortest = int(expected * (1 - _SEARCH))
+    period, best = expected, -1.0
+    low, top = _match(samples, shortest), _match(samples, shortest + 1)
+    for length in range(shortest + 1, math.ceil(expected * (1 + _SEARCH))):
+        high = _match(samples, length + 1)
+        if low < top > high and top > best:
+            period, best = length + 0.5 * (low - high) / (low - 2 * top + high), top
+        low, top = top, high
+    return period, best
+
+
+@kernel
+def _swing(samples: Array) -> float:
+    low = high = samples[0]
+    for value in samples:
+        low, high = min(low, value), max(high, value)
+    return float(high - low)
+
+
+@kernel
+def jitter_and_shimmer(samples: Array, starts: Array, pitch: Array) -> Array:
+    """Compare the periods that follow each of `starts` within 60 ms.
+
+    Jitter is their mean change in length over their mean length. Shimmer is the same for their
+    peak-to-peak amplitude, in dB. Both are NaN where too few periods repeat.
+    """
+    output = np.empty((len(starts), 2), np.float32)
+    for row in range(len(starts)):
+        expected, at = AUDIO_RATE / pitch[row], starts[row]
+        count, previous = 0, 0.0
+        lengths = length_changes = swings = swing_changes = 0.0
+        for _ in range(int(HOP / expected) + 2):
+            period, match = _period(samples[at : starts[row] + 6 * HOP], expected)
+            length = int(period + 0.5)
+            if match >= _LEAST_MATCH:
+                swing = _swing(samples[at : at + length])
+                following = _swing(samples[at + length : at + 2 * length])
+                swings += (swing + following) / 2
+                swing_changes += abs(swing - following)
+                lengths += period
+                length_changes += abs(period - previous) if count else 0.0
+                count, previous = count + 1, period
+            at += length
+        output[row, 0] = length_changes * count / (lengths * (count - 1)) if count > 1 else np.nan
+        output[row, 1] = 20 * math.log10(1 + swing_changes / swings) if count else np.nan
+    return output
