@@ -14,6 +14,8 @@ _RATE = 11_000
 _ORDER = 11
 _SIZE = SHORT_FFT * _RATE // AUDIO_RATE
 _FRAME = SHORT_FRAME * _RATE // AUDIO_RATE
+_PADDING = (_SIZE - _FRAME) // 2
+_BAND = np.array([2] + [1] * (_FRAME // 2 - 1), np.float32)
 _LOWEST, _HIGHEST = 50, 5450
 _EMPHASIS = (1 - 0.97 * np.exp(-2j * np.pi * fft.rfftfreq(_SIZE))).astype(np.complex64)
 _FIRST_GUESS = 0.8 * np.exp(2j * np.pi * (np.arange(_ORDER) + 0.2) / _ORDER)
@@ -96,10 +98,11 @@ def formants(spectra: Array, textbook: bool) -> Array:
     """Return (frequency, bandwidth) in Hz of three formants, for each of `short_spectra`.
 
     openSMILE's values are not the resonances of the vocal tract. They are matched by keeping the
-    band below 3.4 kHz and the first 14 ms of the frame, and negating the predictor.
+    band below 3.4 kHz and the first 14 ms of the frame, doubling its mean, and negating the
+    predictor.
     """
     if textbook:
         frames = fft.irfft(spectra[:, : len(_EMPHASIS)] * _EMPHASIS, _SIZE)
         return _lowest_resonances(_predictors(frames))
-    frames = np.roll(fft.irfft(spectra[:, : _FRAME // 2], _SIZE), (_SIZE - _FRAME) // 2, axis=1)
+    frames = np.roll(fft.irfft(spectra[:, : len(_BAND)] * _BAND, _SIZE), _PADDING, axis=1)
     return _lowest_resonances(-_predictors(np.ascontiguousarray(frames[:, :_FRAME])))

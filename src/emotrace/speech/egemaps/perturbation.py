@@ -49,29 +49,36 @@ def _swing(samples: Array) -> float:
 
 
 @kernel
-def jitter_and_shimmer(samples: Array, starts: Array, pitch: Array) -> Array:
-    """Compare the periods that follow each of `starts` within 60 ms.
+def jitter_and_shimmer(samples: Array, starts: Array, pitch: Array, state: Array) -> Array:
+    """Step from period to period, and describe those that begin in each 10 ms from `starts`.
 
     Jitter is their mean change in length over their mean length. Shimmer is the same for their
-    peak-to-peak amplitude, in dB. Both are NaN where too few periods repeat.
+    peak-to-peak amplitude, in dB. Both are NaN without a period that repeats. `state` begins as
+    zeros and is updated: where the next period begins in its row, and the last one's length.
     """
     output = np.empty((len(starts), 2), np.float32)
+    at, previous = int(state[0]), state[1]
     for row in range(len(starts)):
-        expected, at = AUDIO_RATE / pitch[row], starts[row]
-        count, previous = 0, 0.0
-        lengths = length_changes = swings = swing_changes = 0.0
-        for _ in range(int(HOP / expected) + 2):
-            period, match = _period(samples[at : starts[row] + 6 * HOP], expected)
+        count = changes = lengths = length_changes = swings = swing_changes = 0.0
+        if not pitch[row] > 0:
+            at, previous = HOP, 0.0
+        while at < HOP:
+            begin = starts[row] + at
+            period, match = _period(samples[begin:], AUDIO_RATE / pitch[row])
             length = int(period + 0.5)
             if match >= _LEAST_MATCH:
-                swing = _swing(samples[at : at + length])
-                following = _swing(samples[at + length : at + 2 * length])
-                swings += (swing + following) / 2
-                swing_changes += abs(swing - following)
+                swing = _swing(samples[begin : begin + length])
+                swings += swing
+                swing_changes += abs(swing - _swing(samples[begin + length : begin + 2 * length]))
+                if previous:
+                    length_changes += abs(period - previous)
+                    changes += 1
                 lengths += period
-                length_changes += abs(period - previous) if count else 0.0
-                count, previous = count + 1, period
+                count += 1
+                previous = period
             at += length
-        output[row, 0] = length_changes * count / (lengths * (count - 1)) if count > 1 else np.nan
-        output[row, 1] = 20 * math.log10(1 + swing_changes / swings) if count else np.nan
+        at -= HOP
+        output[row, 0] = length_changes / changes / (lengths / count)
+        output[row, 1] = 20 * math.log10(1 + swing_changes / swings)
+    state[0], state[1] = at, previous
     return output

@@ -27,7 +27,7 @@ def _equal_loudness(hertz: Array) -> Array:
     """Return the ear's sensitivity as in Hermansky 1990, with the roll-off above 5 kHz."""
     square = (2 * np.pi * hertz) ** 2
     curve = (square + 56.8e6) * square**2 / ((square + 6.3e6) ** 2 * (square + 0.38e9))
-    return np.asarray(curve / (square**3 / 1.7e27 + 1))
+    return np.asarray(curve / (square**3 / 9.58e26 + 1))
 
 
 def _slope_weights(first: int, last: int, textbook: bool) -> Array:

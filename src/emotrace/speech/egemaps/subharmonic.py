@@ -31,7 +31,7 @@ _COMPRESSION = 0.85
 _CANDIDATES = 6
 _VOICING = 0.7
 _QUIET_POWER = 0.001**2 * LONG_FRAME * LONG_FFT / 2  # an RMS of 0.001, by Parseval's theorem
-_WRONG_SIDE, _OCTAVE_JUMP, _SWITCH, _LAG = 4.0, 10.0, 4.0, 8
+_WRONG_SIDE, _OCTAVE_JUMP, _SWITCH, _LAG = 2.0, 3.5, 2.2, 8
 
 
 def long_spectra(samples: Array, starts: Array) -> Array:
@@ -114,7 +114,7 @@ def _candidates(sums: Array, means: Array, energy: Array, output: Array) -> None
             voicing = max(1 - means[row] / (top - 0.25 * (low - high) * offset), 0.01)
             octave = _BOTTOM + _STEP * (best[place] + offset)
             hertz = 2.0**octave
-            gain = math.log(voicing) - max(1 - hertz / 100, 0.0)
+            gain = math.log(voicing)
             if voicing < _VOICING:
                 gain -= _WRONG_SIDE
             elif place == 0:
