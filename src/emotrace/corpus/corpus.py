@@ -4,13 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from emotrace.corpus.gold import GOLD_STANDARDS, Gold
+from emotrace.corpus.entry import noting
+from emotrace.corpus.gold import GOLD_STANDARDS
+from emotrace.corpus.layouts import read_folder
 from emotrace.corpus.manifest import read_manifest
 from emotrace.corpus.ratings import with_ratings
 from emotrace.corpus.recording import Recording
+from emotrace.corpus.scales import refuse_mixed_scales
 from emotrace.errors import InputError, unknown
 from emotrace.io.source import FilePath, Source
 from emotrace.progress import progress
+from emotrace.signal import Signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +27,11 @@ class Corpus:
     """The public corpus that this is, such as RECOLA or SEWA, where that is known."""
 
     @classmethod
-    def read(cls, path: FilePath, gold: Gold | None = None) -> "Corpus":
+    def read(cls, path: FilePath, gold: str | None = None) -> "Corpus":
         """Read a manifest, or a folder that holds `corpus.csv` or a known layout.
 
-        `gold` says how raters are combined. The default is the corpus's own gold standard where
-        it ships one, and otherwise the mean.
+        `gold` says how raters are combined: mean, avec or ewe. The default is the corpus's own
+        gold standard where it ships one, and otherwise the mean.
         """
         corpus, problems = read_leniently(path, gold)
         if len(problems) > 1:
@@ -60,15 +64,24 @@ def _with_soundtrack(recording: Recording) -> Recording:
     return replace(recording, sources={**recording.sources, "audio": sound})
 
 
-def read_leniently(path: FilePath, gold: Gold | None = None) -> tuple[Corpus, list[str]]:
+def read_leniently(path: FilePath, gold: str | None = None) -> tuple[Corpus, list[str]]:
     """Return as much of a corpus as can be read, and a message for each part that cannot."""
     if gold is not None and gold not in GOLD_STANDARDS:
         raise unknown("gold standard", gold, GOLD_STANDARDS)
     path = Source(Path(path).expanduser()).existing()
     problems: list[str] = []
-    listing = read_manifest(path / "corpus.csv" if path.is_dir() else path, problems)
+    listing = (read_folder if path.is_dir() else read_manifest)(path.absolute(), problems)
     recordings = tuple(
         _with_soundtrack(with_ratings(entry, gold, problems))
         for entry in progress(listing.entries, "Reading ratings")
     )
-    return Corpus(path, recordings, listing.dataset), list(dict.fromkeys(problems))
+    corpus = Corpus(path, recordings, listing.dataset)
+    for target in corpus.targets:
+        traces = {
+            f"the {target} of '{recording.name}'": rating.values
+            for recording in recordings
+            if isinstance(rating := recording.ratings.get(target), Signal)
+        }
+        with noting(problems):
+            refuse_mixed_scales(path, traces)
+    return corpus, list(dict.fromkeys(problems))

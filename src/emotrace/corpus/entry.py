@@ -21,6 +21,8 @@ class Entry:
     """By target: tables with a column per rater."""
     shipped: Mapping[str, Source] = field(default_factory=dict)
     """By target: the gold standard that came with the corpus."""
+    milliseconds: bool = False
+    """The layout says that the ratings' times are in ms."""
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
+from emotrace.metrics.agreement import pairwise
 from emotrace.metrics.scores import ccc, pcc
 from emotrace.signal import Array, Signal
-
-Gold = Literal["mean", "avec", "ewe"]
 
 
 def weighted_mean(ratings: Array, weights: Array | None = None) -> Array:
@@ -31,13 +29,9 @@ def avec(ratings: Array) -> Array:
 
     A rater's weight is their mean CCC with the others.
     """
-    raters = ratings.T
-    agreement = [
-        float(np.nansum([ccc(own, other) for other in np.delete(raters, place, axis=0)]))
-        for place, own in enumerate(raters)
-    ]
+    agreement = np.nansum(pairwise(ccc, ratings), axis=1).tolist()
     mean = weighted_mean(ratings)
-    level = weighted_mean(weighted_mean(raters)[None], _weights(agreement))
+    level = weighted_mean(weighted_mean(ratings.T)[None], _weights(agreement))
     moved: Array = mean - np.nanmean(mean) + level
     return moved
 
@@ -58,7 +52,7 @@ GOLD_STANDARDS: Mapping[str, Callable[[Array], Array]] = {
 }
 
 
-def gold_standard(raters: Signal, target: str, gold: Gold) -> Signal:
+def gold_standard(raters: Signal, target: str, gold: str) -> Signal:
     """Return one column, named after the target."""
     if len(raters.columns) == 1:
         return replace(raters, columns=(target,))

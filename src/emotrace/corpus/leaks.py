@@ -1,69 +1,78 @@
 """What must never be on both sides of a split."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from emotrace.corpus.recording import Recording
 from emotrace.errors import InputError
 from emotrace.io.digest import source_digest
 from emotrace.io.source import Source
 
-_Use = tuple[Recording, Source]
-_SIDES = {"left": "1", "right": "2"}
+_STEREO = {"left": "1", "right": "2"}
 
 
-def _by_size(recordings: Sequence[Recording]) -> dict[int, list[_Use]]:
-    """Only files of equal size need to be read. An absent file is its reader's to report."""
-    uses = defaultdict(list)
-    for recording in recordings:
-        for source in recording.sources.values():
-            with suppress(OSError):
-                uses[source.path.stat().st_size].append((recording, source))
-    return uses
+class _Use(NamedTuple):
+    side: int
+    recording: Recording
+    source: Source
 
 
-def _by_content(uses: Sequence[_Use]) -> dict[str, list[_Use]]:
-    grouped = defaultdict(list)
+def _shared(uses: Iterable[_Use], key: Callable[[Source], Hashable]) -> list[list[_Use]]:
+    """Return the groups with one key that span sides. A bad file is its reader's to report."""
+    groups = defaultdict(list)
     for use in uses:
-        with suppress(InputError):
-            grouped[source_digest(use[1])].append(use)
-    return grouped
+        with suppress(OSError, InputError):
+            groups[key(use.source)].append(use)
+    return [group for group in groups.values() if len({use.side for use in group}) > 1]
 
 
 def _overlap(one: Source, other: Source) -> bool:
     """Two parts of a file are apart only if both are named: a stereo mix holds each side."""
     if one.channel and other.channel:
         first, second = one.channel.casefold(), other.channel.casefold()
-        if _SIDES.get(first, first) != _SIDES.get(second, second):
+        if _STEREO.get(first, first) != _STEREO.get(second, second):
             return False
     return not (one.face and other.face and one.face != other.face)
 
 
-def find_leaks(train: Sequence[Recording], held_out: Sequence[Recording]) -> Iterator[str]:
-    """Yield a message for each subject, and each file's content, that is on both sides."""
-    seen = {recording.subject.casefold(): recording for recording in train}
-    for recording in held_out:
-        if twin := seen.pop(recording.subject.casefold(), None):
-            yield (
-                f"The subject '{recording.subject}' is on both sides of a split, in '{twin.name}' "
-                f"and '{recording.name}'. Put all of a subject's recordings in one split or fold."
-            )
-    trained = _by_size(train)
-    for size, uses in _by_size(held_out).items():
-        known = _by_content(trained.get(size, ()))
-        for digest, copies in _by_content(uses if known else ()).items():
-            for recording, source in copies:
-                twins = (use for use in known.get(digest, ()) if _overlap(use[1], source))
-                if use := next(twins, None):
+def _shared_subjects(sides: Sequence[Sequence[Recording]]) -> Iterator[str]:
+    seen: dict[str, Recording] = {}
+    for side in sides:
+        subjects = {recording.subject.casefold(): recording for recording in reversed(side)}
+        for subject, recording in subjects.items():
+            if twin := seen.get(subject):
+                yield (
+                    f"The subject '{recording.subject}' is on both sides of a split, in "
+                    f"'{twin.name}' and '{recording.name}'. Spell a subject in one way, and put "
+                    "all their recordings in one split or fold."
+                )
+        seen |= subjects
+
+
+def find_leaks(sides: Sequence[Sequence[Recording]]) -> Iterator[str]:
+    """Yield a message for each subject, and each file's content, that is on two of the sides."""
+    yield from _shared_subjects(sides)
+    uses = (
+        _Use(place, recording, source)
+        for place, side in enumerate(sides)
+        for recording in side
+        for source in recording.sources.values()
+    )
+    for same_size in _shared(uses, lambda source: source.path.stat().st_size):
+        for copies in _shared(same_size, source_digest):
+            for side, recording, source in copies:
+                earlier = (use for use in copies if use.side < side)
+                if twin := next((use for use in earlier if _overlap(use.source, source)), None):
                     yield (
                         f"{source.path} of '{recording.name}' has the same content as "
-                        f"{use[1].path} of '{use[0].name}', on the other side of a split. "
-                        "Remove one, or put both in one split or fold under one subject."
+                        f"{twin.source.path} of '{twin.recording.name}', on the other side of a "
+                        "split. Remove one, or give both one subject and one split or fold."
                     )
 
 
 def refuse_leaks(train: Sequence[Recording], held_out: Sequence[Recording]) -> None:
     """Raise `InputError` if a subject, or the same data under any name, is on both sides."""
-    for leak in find_leaks(train, held_out):
+    for leak in find_leaks([train, held_out]):
         raise InputError(leak)

@@ -168,8 +168,6 @@ def _entry(row: _Row, columns: _Columns) -> Entry:
         for key in columns.sensors
         if not is_missing(cell := row.text(key))
     }
-    if not sources:
-        raise row.table.error(row.place, f"'{name}' has no file. Give one, or delete the row.")
     numbers, raters = {}, {}
     for key, target in columns.targets.items():
         if not is_number(row.cells[key]):

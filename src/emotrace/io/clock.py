@@ -79,6 +79,28 @@ def _could_be_milliseconds(step: float, span: float) -> bool:
     return step > 15 or (step > 3.5 and span >= 1000) or (step > 0.9 and span > 6 * 3600)
 
 
+def _implied_unit(table: Table, name: str, times: Array, longest_step: float | None) -> float:
+    """Return the unit of a column whose name has none: seconds, unless ms fit as well."""
+    steps = np.abs(np.diff(times))
+    steps = np.sort(steps[steps > 0])
+    if not len(steps):
+        return 1.0
+    stem, step = (_parts(name) or ("", ""))[0], float(steps[(len(steps) - 1) // 2])
+    case = stem in ("daqtime", "jstime") and step > 0.5  # CASE's raw logs are in seconds
+    muse = stem == "timestamp" and step >= 100 and table.find("segment_id", "subject_id")
+    if case or muse:
+        return 1e-3
+    opensmile = stem == "frametime" and step <= 15
+    if step > (longest_step or np.inf) or (
+        _could_be_milliseconds(step, np.ptp(times)) and not opensmile
+    ):
+        raise InputError(
+            f"{table.path}: '{name}' rises in steps of {step:g}, which could be milliseconds "
+            "or seconds. Name the column 'time_ms' or 'time_s'."
+        )
+    return 1.0
+
+
 def seconds(table: Table, name: str | None = None, longest_step: float | None = None) -> Array:
     """Return each row's time in seconds.
 
@@ -87,26 +109,12 @@ def seconds(table: Table, name: str | None = None, longest_step: float | None = 
     """
     name = name or time_column(table)
     cells = table.columns[name]
-    stem, written = _parts(name) or ("", "")
-    unit = _UNITS.get(written)
-    if not isinstance(cells, np.ndarray) and ":" in cells[0] + cells[-1]:
-        times, unit = _clock_seconds(table, name), 1.0
-    else:
-        times = table.number(name)
-    if np.isnan(times).any():
-        raise table.error(
-            int(np.isnan(times).argmax()), "there is no time. Give one, or delete the row."
-        )
-    if unit is None and (
-        stem in ("daqtime", "jstime") or (stem == "timestamp" and table.find("segment_id"))
-    ):
-        unit = 1e-3  # CASE and MuSe
-    if unit is None and stem != "frametime" and len(times) > 1:
-        steps = np.sort(np.abs(np.diff(times)))
-        step = float(steps[(len(steps) - 1 + np.count_nonzero(steps == 0)) // 2])
-        if _could_be_milliseconds(step, np.ptp(times)) or step > (longest_step or np.inf):
-            raise InputError(
-                f"{table.path}: '{name}' rises in steps of {step:g}, which could be milliseconds "
-                "or seconds. Name the column 'time_ms' or 'time_s'."
-            )
-    return times / round(1 / unit) if unit and unit < 1 else times * (unit or 1)
+    clock = not isinstance(cells, np.ndarray) and ":" in cells[0] + cells[-1]
+    times = _clock_seconds(table, name) if clock else table.number(name)
+    if (absent := np.isnan(times)).any():
+        raise table.error(int(absent.argmax()), "there is no time. Give one, or delete the row.")
+    if clock:
+        return times
+    unit = _UNITS.get((_parts(name) or ("", ""))[1])
+    unit = unit or _implied_unit(table, name, times, longest_step)
+    return times / round(1 / unit) if unit < 1 else times * unit

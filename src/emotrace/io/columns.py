@@ -66,6 +66,11 @@ class Table:
         }
         return replace(self, columns=columns, lines=[self.lines[at] for at in rows])
 
+    def renamed(self, old: str, new: str) -> "Table":
+        """Return the table with one column under another name."""
+        columns = {new if name == old else name: cells for name, cells in self.columns.items()}
+        return replace(self, columns=columns)
+
     def text(self, name: str) -> list[str]:
         """Return a column as text, without surrounding space."""
         cells = self.columns[name]

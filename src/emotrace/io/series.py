@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -35,9 +34,7 @@ def read_timed(source: Source) -> Table:
 def _with_units(table: Table) -> Table:
     name = time_column(table)
     fuller = f"{name} {table.text(name)[0]}"
-    renamed = fuller if is_time_name(fuller) else name
-    columns = {renamed if old == name else old: cells for old, cells in table.columns.items()}
-    return replace(table, columns=columns).take(range(1, len(table)))
+    return table.renamed(name, fuller if is_time_name(fuller) else name).take(range(1, len(table)))
 
 
 def value_columns(table: Table) -> list[str]:

@@ -1,0 +1,46 @@
+"""Public corpora, read from their folders as they are unpacked."""
+
+from pathlib import Path
+
+from emotrace.corpus.entry import Listing
+from emotrace.corpus.layouts.case import read_case
+from emotrace.corpus.layouts.folders import TABLES, files, subfolders
+from emotrace.corpus.layouts.muse import read_muse
+from emotrace.corpus.layouts.recola import read_avec2016, read_avec2018, read_recola_public
+from emotrace.corpus.layouts.sewa import read_sewa
+from emotrace.corpus.manifest import read_manifest
+from emotrace.errors import InputError
+
+_READERS = (read_avec2016, read_avec2018, read_recola_public, read_sewa, read_muse, read_case)
+_DEPTH = 3
+"""An archive wraps its content in a folder or two, and CASE adds data/interpolated."""
+_MOST_FOLDERS = 200
+
+
+def _recognised(folder: Path) -> Listing | None:
+    listings = (reader(folder) for reader in _READERS)
+    return next((listing for listing in listings if listing and listing.entries), None)
+
+
+def read_folder(folder: Path, problems: list[str]) -> Listing:
+    """Read the folder's manifest, or else the one known layout in or just below it."""
+    if manifest := files(folder, TABLES).get("corpus"):
+        return read_manifest(manifest, problems)
+    level = [folder]
+    for _ in range(_DEPTH + 1):
+        found = {place: listing for place in level if (listing := _recognised(place))}
+        if any(place.name == "interpolated" for place in found):  # CASE ships the same data twice
+            found = {place: found[place] for place in found if place.name != "non-interpolated"}
+        if len(found) > 1:
+            raise InputError(
+                f"{folder}: this holds several corpora ({', '.join(map(str, found))}). Give one."
+            )
+        if found:
+            return found.popitem()[1]
+        level = [below for place in level for below in subfolders(place).values()][:_MOST_FOLDERS]
+    raise InputError(
+        f"{folder}: expected corpus.csv, or the folders of RECOLA (ratings_gold_standard, "
+        "labels/individual or RECOLA-Annotation), SEWA (labels), MuSe (metadata/partition.csv) or "
+        f"CASE (physiological), but found {', '.join(list(subfolders(folder))[:8]) or 'no folders'}. "
+        "Write a manifest as docs/corpora.md shows."
+    )

@@ -1,0 +1,103 @@
+"""Finding a layout's files, whatever their letter case."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from emotrace.corpus.entry import Entry
+from emotrace.corpus.manifest import SPLITS
+from emotrace.corpus.recording import Recording
+from emotrace.io.source import TABLE_PREFIX, Source
+
+TABLES = (".csv", ".arff", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
+SOUNDS = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".opus")
+VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".webm")
+
+Files = Mapping[str, Path]
+"""By recording, in lower case."""
+Sources = dict[str, Mapping[str, Source]]
+"""By sensor, then by recording."""
+
+
+def _children(folder: Path | None) -> list[Path]:
+    try:
+        paths = sorted(folder.iterdir()) if folder else []
+    except OSError:
+        return []
+    return [path for path in paths if not path.name.startswith((".", "~$", "__MACOSX"))]
+
+
+def subfolders(folder: Path | None) -> dict[str, Path]:
+    """Return the folders in a folder, by their names in lower case."""
+    return {path.name.lower(): path for path in _children(folder) if path.is_dir()}
+
+
+def below(folder: Path | None, *names: str) -> Path | None:
+    """Return a folder further down, if it is there."""
+    for name in names:
+        folder = subfolders(folder).get(name)
+    return folder
+
+
+def files(folder: Path | None, suffixes: Sequence[str] = TABLES) -> dict[str, Path]:
+    """Return the files by their stems in lower case. Of two with one stem, the earlier kind wins."""
+    paths = [path for path in _children(folder) if path.suffix.lower() in suffixes]
+    paths.sort(key=lambda path: -suffixes.index(path.suffix.lower()))
+    return {path.stem.lower(): path for path in paths}
+
+
+def by_target(folder: Path | None) -> dict[str, Files]:
+    """Return the tables in each of a folder's subfolders."""
+    return {target: files(place) for target, place in subfolders(folder).items()}
+
+
+def sources(found: Files, channel: str | None = None) -> dict[str, Source]:
+    """Return files as sources."""
+    return {name: Source(path, channel) for name, path in found.items()}
+
+
+def feature_sets(name: str, folder: Path) -> Sources:
+    """Return a folder's feature tables: one set, or one for each target."""
+    key = TABLE_PREFIX + re.sub(r"\W+", "_", name.lower())
+    per_target = {
+        f"{key}.{target}": sources(found)
+        for target, found in by_target(folder).items()
+        if target in ("arousal", "valence", "liking")
+    }
+    return dict(per_target or {key: sources(files(folder))})
+
+
+def _natural(name: str) -> list[str]:
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
+def entries(
+    sensors: Sources,
+    pattern: str,
+    tables: Files | None = None,
+    raters: Mapping[str, Files] | None = None,
+    shipped: Mapping[str, Files] | None = None,
+) -> list[Entry]:
+    """Return an entry for each name that fits the pattern and has a sensor's file.
+
+    Each recording is its own subject. A name that starts with a split's name is in that split.
+    """
+    names: Collection[str] = {name for found in sensors.values() for name in found}
+    listed = []
+    for name in sorted(filter(re.compile(pattern).fullmatch, names), key=_natural):
+        own = {key: found[name] for key, found in sensors.items() if name in found}
+        written = next(iter(own.values())).path.stem
+        entry = Entry(
+            Recording(written, written, own, split=SPLITS.get(name.partition("_")[0])),
+            [Source(tables[name])] if tables and name in tables else [],
+            {key: [Source(found[name])] for key, found in (raters or {}).items() if name in found},
+            {key: Source(found[name]) for key, found in (shipped or {}).items() if name in found},
+        )
+        listed.append(entry)
+    return listed
+
+
+def with_metadata(entry: Entry, **metadata: str) -> Entry:
+    """Return the entry with these notes on its recording."""
+    return replace(entry, recording=replace(entry.recording, metadata=metadata))

@@ -1,0 +1,51 @@
+"""The MuSe challenges' packages of features and labels."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from emotrace.corpus.entry import Listing
+from emotrace.corpus.layouts.folders import (
+    Sources,
+    below,
+    by_target,
+    entries,
+    feature_sets,
+    files,
+    subfolders,
+)
+from emotrace.corpus.manifest import SPLITS
+from emotrace.errors import InputError
+from emotrace.io.tables import read_table
+
+
+def _splits(path: Path) -> dict[str, str]:
+    table = read_table(path, lambda cell: False, as_text=True)
+    names, splits = table.text(table.names[0]), table.text(table.names[-1])
+    listed = dict(zip(map(str.lower, names), map(str.lower, splits), strict=True))
+    if table.names[-1].lower() in SPLITS:  # there was no header after all
+        listed[table.names[0].lower()] = table.names[-1].lower()
+    known = {name: SPLITS[split] for name, split in listed.items() if split in SPLITS}
+    if not known:
+        raise InputError(
+            f"{path}: expected train, devel or test in the last column, but found '{splits[0]}'. "
+            "Restore the package's own file."
+        )
+    return known
+
+
+def read_muse(root: Path) -> Listing | None:
+    """Read a MuSe package, if this is one."""
+    partition = files(below(root, "metadata")).get("partition")
+    features = below(root, "feature_segments")
+    if not (partition and features):
+        return None
+    sensors: Sources = {}
+    for name, folder in subfolders(features).items():
+        sensors |= feature_sets(name, folder)
+    splits, listed = _splits(partition), []
+    for entry in entries(sensors, ".+", shipped=by_target(below(root, "label_segments"))):
+        if split := splits.get(entry.recording.name.lower()):
+            values = {key: replace(file, channel="value") for key, file in entry.shipped.items()}
+            recording = replace(entry.recording, split=split)
+            listed.append(replace(entry, recording=recording, shipped=values, milliseconds=True))
+    return Listing(listed, "MuSe")

@@ -1,0 +1,111 @@
+"""RECOLA: the AVEC 2016 and 2018 packages, and the public download."""
+
+import logging
+from pathlib import Path
+
+from emotrace.corpus.entry import Listing
+from emotrace.corpus.layouts.folders import (
+    SOUNDS,
+    VIDEOS,
+    Sources,
+    below,
+    by_target,
+    entries,
+    feature_sets,
+    files,
+    sources,
+    subfolders,
+    with_metadata,
+)
+from emotrace.io.tables import read_table
+
+_CHALLENGE_NAME = r"(train|dev|devel|test)_\d+"
+
+
+def _signals(audio: Path | None, video: Path | None, physiology: Path | None) -> Sources:
+    return {
+        "audio": sources(files(audio, SOUNDS)),
+        "video": sources(files(video, VIDEOS)),
+        "ecg": sources(files(physiology), "ECG"),
+        "eda": sources(files(physiology), "EDA"),
+    }
+
+
+def _challenge_signals(root: Path) -> Sources:
+    audio, video, physiology = (
+        below(root, f"recordings_{kind}") or below(root, "recordings", kind)
+        for kind in ("audio", "video", "physio")
+    )
+    return _signals(audio, video, below(physiology, "filtered") or physiology)
+
+
+def read_avec2016(root: Path) -> Listing | None:
+    """Read the AVEC 2016 package, if this is one."""
+    gold = below(root, "ratings_gold_standard")
+    raters = below(root, "ratings_individual_centred") or below(root, "ratings_individual")
+    if not (gold or raters):
+        return None
+    sensors = _challenge_signals(root)
+    for name, folder in subfolders(root).items():
+        if name.startswith("features_"):
+            sensors |= feature_sets(name.removeprefix("features_"), folder)
+    listed = entries(sensors, _CHALLENGE_NAME, raters=by_target(raters), shipped=by_target(gold))
+    return Listing(listed, "RECOLA")
+
+
+def _name_of_2016(modality: str, name: str) -> str:
+    """Give the sets that both packages hold the same names."""
+    if modality == "physio":
+        return name
+    if (modality, name) == ("audio", "egemaps"):
+        return modality
+    return f"{modality}_{name.removeprefix(modality).lstrip('_')}"
+
+
+def read_avec2018(root: Path) -> Listing | None:
+    """Read the AVEC 2018 re-release, if this is one."""
+    labels = subfolders(below(root, "labels"))
+    raters = labels.pop("individual", None)
+    golds = [folder for folder in labels.values() if below(folder, "arousal")]
+    if not (raters or golds):
+        return None
+    # The organisers' scripts write 'gs_created'; what they shipped comes first.
+    gold = min(golds, key=lambda folder: "created" in folder.name, default=None)
+    if len(golds) > 1:
+        logging.getLogger(__name__).info("Of several gold standards, %s is used.", gold)
+    sensors = _challenge_signals(root)
+    for modality, folder in subfolders(below(root, "features")).items():
+        for name, place in subfolders(folder).items():
+            sensors |= feature_sets(_name_of_2016(modality, name), place)
+    listed = entries(sensors, _CHALLENGE_NAME, raters=by_target(raters), shipped=by_target(gold))
+    return Listing(listed, "RECOLA")
+
+
+def _groups(root: Path) -> dict[str, str]:
+    """Return each participant's conversation, by the participant's number."""
+    path = files(below(root, "recola-metadata")).get("recola_user_info")
+    table = path and read_table(path, lambda cell: cell.strip().lower() == "user", as_text=True)
+    if not (table and (user := table.find("User")) and (group := table.find("Group_id"))):
+        return {}
+    return dict(zip(map(_number, table.text(user)), table.text(group), strict=True))
+
+
+def _number(participant: str) -> str:
+    return participant.lstrip("Pp0")
+
+
+def read_recola_public(root: Path) -> Listing | None:
+    """Read the public download, if this is one."""
+    raters = below(root, "recola-annotation", "emotional_behaviour")
+    if not raters:
+        return None
+    kinds = ("audio", "video", "biosignals")
+    sensors = _signals(*(below(root, f"recola-{kind}-recordings") for kind in kinds))
+    groups = _groups(root)
+    listed = [
+        with_metadata(entry, group=group)
+        if (group := groups.get(_number(entry.recording.name)))
+        else entry
+        for entry in entries(sensors, r"p\d+", raters=by_target(raters))
+    ]
+    return Listing(listed, "RECOLA")

@@ -1,0 +1,133 @@
+"""A check's findings, as tables for a terminal."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from emotrace.corpus.check import Findings
+from emotrace.corpus.corpus import Corpus
+from emotrace.corpus.lag import Lag
+from emotrace.io.source import TABLE_PREFIX
+from emotrace.signal import Signal
+
+Row = Sequence[object]
+
+
+def _text(value: object, style: str = "") -> Text:
+    """Users' text is neither markup nor a terminal's control codes."""
+    if isinstance(value, float):
+        value = "undefined" if math.isnan(value) else f"{value:.3f}"
+    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", str(value)), style)
+
+
+def _range(values: Iterable[float], unit: str = "") -> str:
+    listed = list(values)
+    if not listed:
+        return ""
+    low, high = (f"{float(f'{value:.4g}'):g}" for value in (min(listed), max(listed)))
+    return (low if low == high else f"{low} to {high}") + unit
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _overview(corpus: Corpus) -> Iterator[str]:
+    recordings = corpus.recordings
+    subjects = len({each.subject for each in recordings})
+    name = f" ({corpus.dataset})" if corpus.dataset else ""
+    yield f"{corpus.path}{name}: {len(recordings)} recordings of {subjects} subjects"
+    if splits := Counter(each.split for each in recordings if each.split):
+        yield "Splits: " + ", ".join(f"{split} {count}" for split, count in splits.items())
+    if folds := {each.fold for each in recordings} - {None}:
+        yield f"Folds: {len(folds)}"
+    if metadata := {name: 0 for each in recordings for name in each.metadata}:
+        yield f"Metadata: {', '.join(metadata)}"
+
+
+def _sensors(findings: Findings) -> Iterator[Row]:
+    for sensor, probes in findings.sensors.items():
+        found, table = probes.values(), sensor.startswith(TABLE_PREFIX)
+        yield (
+            sensor,
+            len(found),
+            _duration(sum(each.end - each.first for each in found)),
+            _range((each.rate for each in found), " Hz") if table else "",
+            _range(len(each.columns) for each in found) if table else "",
+        )
+
+
+def _targets(corpus: Corpus) -> Iterator[Row]:
+    for target in corpus.targets:
+        rated = [each for each in corpus.recordings if target in each.ratings]
+        ratings = [each.ratings[target] for each in rated]
+        rates = _range((float(each.rate) for each in ratings if isinstance(each, Signal)), " Hz")
+        kinds = [rates, "per clip" * any(not isinstance(each, Signal) for each in ratings)]
+        values = np.hstack([e.values[:, 0] if isinstance(e, Signal) else e for e in ratings])
+        yield (
+            target,
+            len(rated),
+            ", ".join(filter(None, kinds)),
+            _range(len(each.raters[target].columns) for each in rated if target in each.raters),
+            _range((np.nanmin(values), np.nanmax(values))),
+        )
+
+
+def _lag(lag: Lag | None) -> Row:
+    return (f"{round(lag.seconds, 1) + 0:+.1f} s", lag.correlation) if lag else ("unclear", "")
+
+
+def _rater_lags(findings: Findings) -> Iterator[Row]:
+    for target, lags in findings.rater_lags.items():
+        if any(lags.values()):
+            yield from ((target, rater, *_lag(lag)) for rater, lag in lags.items())
+
+
+def show(findings: Findings, console: Console) -> None:
+    """Print the findings, with the problems last."""
+
+    def table(title: str, headings: Sequence[str], rows: Iterable[Row]) -> None:
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for heading in headings:
+            grid.add_column(heading, overflow="fold")
+        for row in rows:
+            grid.add_row(*map(_text, row))
+        if grid.row_count:
+            console.print(Text(f"\n{title}", "bold"), grid)
+
+    for line in _overview(findings.corpus):
+        console.print(_text(line), soft_wrap=True)
+    table("Sensors", ("Sensor", "Readable", "Length", "Rate", "Columns"), _sensors(findings))
+    table("Ratings", ("Target", "Rated", "Rate", "Raters", "Range"), _targets(findings.corpus))
+    table(
+        "Agreement between raters, as a mean over recordings",
+        ("Target", "RMSE", "PCC", "CCC", "ICC(2,1)", "ICC(2,k)", "ICC(3,1)", "Alpha"),
+        ((target, *astuple(figures)) for target, figures in findings.agreement.items()),
+    )
+    table(
+        "How far the ratings trail each sensor",
+        ("Target", "Sensor", "Lag", "Correlation"),
+        ((*key, *_lag(lag)) for key, lag in findings.lags.items()),
+    )
+    table(
+        "How far each rater trails the others",
+        ("Target", "Rater", "Lag", "Correlation"),
+        _rater_lags(findings),
+    )
+    console.print()
+    for note in findings.notes:
+        console.print(Text("Note:", "yellow"), _text(note), soft_wrap=True)
+    for problem in findings.problems:
+        console.print(Text("Problem:", "red"), _text(problem), soft_wrap=True)
+    count = len(findings.problems)
+    console.print(Text(f"{count or 'No'} problem{'s' * (count != 1)} found.", "bold"))
