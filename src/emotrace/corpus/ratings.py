@@ -79,7 +79,7 @@ def _rater_names(traces: Sequence[_Trace]) -> tuple[str, ...]:
     labels = [path.stem for path in paths]
     if len(set(labels)) < len(labels):
         labels = [path.parent.name for path in paths]
-    shared = len(re.sub(r"[^\W_]*$", "", commonprefix(labels)))
+    shared = len(re.sub(r"[^\W_]*$", "", commonprefix(labels)))  # noqa: RUF071
     names = [
         label[shared:] + (f":{column}" if len(trace.signal.columns) > 1 else "")
         for label, trace in zip(labels, traces, strict=True)

@@ -38,9 +38,9 @@ def read_folder(folder: Path, problems: list[str]) -> Listing:
         if found:
             return found.popitem()[1]
         level = [below for place in level for below in subfolders(place).values()][:_MOST_FOLDERS]
+    held = ", ".join(list(subfolders(folder))[:8]) or "no folders"
     raise InputError(
         f"{folder}: expected corpus.csv, or the folders of RECOLA (ratings_gold_standard, "
         "labels/individual or RECOLA-Annotation), SEWA (labels), MuSe (metadata/partition.csv) or "
-        f"CASE (physiological), but found {', '.join(list(subfolders(folder))[:8]) or 'no folders'}. "
-        "Write a manifest as docs/corpora.md shows."
+        f"CASE (physiological), but found {held}. Write a manifest as docs/corpora.md shows."
     )

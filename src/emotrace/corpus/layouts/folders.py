@@ -41,7 +41,7 @@ def below(folder: Path | None, *names: str) -> Path | None:
 
 
 def files(folder: Path | None, suffixes: Sequence[str] = TABLES) -> dict[str, Path]:
-    """Return the files by their stems in lower case. Of two with one stem, the earlier kind wins."""
+    """Return the files by their stems in lower case. Of two alike, the earlier suffix wins."""
     paths = [path for path in _children(folder) if path.suffix.lower() in suffixes]
     paths.sort(key=lambda path: -suffixes.index(path.suffix.lower()))
     return {path.stem.lower(): path for path in paths}
