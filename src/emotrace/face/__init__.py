@@ -1,3 +1,10 @@
 """Stages that watch the face."""
 
-STAGES: dict[str, str] = {}
+STAGES = {
+    "face": "track:TrackFace",
+    "dlib-face": "track:TrackFaceWithDlib",
+    "blendshapes": "select:Blendshapes",
+    "landmarks": "select:Landmarks",
+    "face-crops": "crops:FaceCrops",
+    "face-geometry": "geometry:FaceGeometry",
+}
