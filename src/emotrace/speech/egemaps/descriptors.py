@@ -81,6 +81,8 @@ def descriptors(textbook: bool) -> Run:
     periods = np.zeros(2)
     return Chain(
         Beside(pitch(), hops),
-        Windowed(lambda block, at: _measure(block, at, periods, textbook), 1, LONG_FRAME // HOP - 1),
+        Windowed(
+            lambda block, at: _measure(block, at, periods, textbook), 1, LONG_FRAME // HOP - 1
+        ),
         Windowed(_smoothed, 1, 1),
     )
