@@ -26,12 +26,12 @@ from emotrace.stage import Chain, Run, Stage, Weights, Windowed
 from emotrace.stage.runs import joined
 
 # Durations are in frames of 20 ms.
-_BROAD = 18
-"""Bins above the floor that a cue needs. A sine, even a sweeping one, covers fewer."""
-_GLIDE_FRAMES, _HARMONIC = 4, 2.6
-_LEAST_GLIDE, _LARGEST_STEP = 0.01, 0.12
-_HELD, _SHIFT_SPAN = 3, 20
+_GLIDE_FRAMES, _HARMONIC, _BROAD_BINS = 4, 2.6, 18
+_LEAST_GLIDE, _LARGEST_STEP = 0.013, 0.12
+_HELD, _SHIFT_SPAN, _FLOOR_SPAN = 3, 35, 60
 _LEAST_SHIFT = np.float32(10 ** (3.5 / 20))
+_BROAD_BANDS, _BAND_MARGIN, _BAND_DEPTH = 3, 1.5, 0.02
+"""A sine, even a sweeping one, lifts fewer bands than this above their floors."""
 _CUE = 3  # the column that `_cues` adds
 _AFTER_CUE, _BEFORE_CUE = 40, 18
 _AUDIBLE_BINS, _ABOVE_NOISE, _BELOW_CUE = 14, 4.0, 10**-3.5
@@ -40,47 +40,65 @@ _LEAD, _TAIL, _PAUSE = 2, 5, 18
 
 @kernel
 def _pitch_glides(frames: Array, now: int) -> bool:
-    """Tell whether the frames up to `now` are harmonic, with a pitch that moves smoothly."""
+    """Tell whether the frames up to `now` are harmonic, with a pitch that moves steadily."""
     travel = largest = 0.0
     for row in range(now - _GLIDE_FRAMES + 1, now + 1):
-        if not (frames[row, HARMONICITY] > _HARMONIC and frames[row, BREADTH] >= _BROAD):
+        if not (frames[row, HARMONICITY] > _HARMONIC and frames[row, BREADTH] >= _BROAD_BINS):
             return False
     for row in range(now - _GLIDE_FRAMES + 2, now + 1):
-        step = abs(frames[row, PERIOD] - frames[row - 1, PERIOD])
-        travel, largest = travel + step, max(largest, step)
+        step = frames[row, PERIOD] - frames[row - 1, PERIOD]
+        travel += step
+        largest = step if abs(step) > abs(largest) else largest
     # One step alone is a change of note, or the edge of a beep.
-    return largest < _LARGEST_STEP and travel - largest > _LEAST_GLIDE
+    return abs(largest) < _LARGEST_STEP and abs(travel - largest) > _LEAST_GLIDE
+
+
+@kernel
+def _is_broad(low: Array, high: Array, moment: int, now: int) -> bool:
+    """Tell whether a moment filled several bands, judged by the floor as it is known `now`."""
+    strongest, count = 0.0, 0
+    for band in range(BANDS, WIDTH):
+        strongest = max(strongest, high[moment, band])
+    for band in range(BANDS, WIDTH):
+        floor = high[now, band]
+        for row in range(now - _FLOOR_SPAN, now):
+            floor = min(floor, high[row, band])
+        count += low[moment, band] > _BAND_MARGIN * floor + _BAND_DEPTH * strongest
+    return count >= _BROAD_BANDS
+
+
+@kernel
+def _spectrum_shifts(low: Array, high: Array, now: int) -> bool:
+    """Tell whether, since some earlier moment, one band has risen and another has fallen."""
+    for then in range(now - _SHIFT_SPAN, now - _HELD + 1):
+        risen = fallen = False
+        for band in range(BANDS, WIDTH):
+            risen |= low[now, band] > _LEAST_SHIFT * high[then, band]
+            fallen |= low[then, band] > _LEAST_SHIFT * high[now, band]
+        if risen and fallen and (_is_broad(low, high, now, now) or _is_broad(low, high, then, now)):
+            return True
+    return False
 
 
 @kernel
 def _cues(frames: Array, anchors: Array) -> Array:
     """Return each frame's power, noise and breadth, then its power again if it is a cue, else 0.
 
-    The spectrum has shifted if, since an earlier moment, one band has risen and another fallen.
-    Both moments must last, which the splatter of a click or a switch does not.
+    Bands are judged by their range over a few frames, which a click or a switch cannot lift.
     """
-    held = np.zeros(len(frames), np.bool_)
-    low, high = np.empty_like(frames), np.empty_like(frames)
+    low, high = np.empty(frames.shape, np.float32), np.empty(frames.shape, np.float32)
     for row in range(_HELD - 1, len(frames)):
-        held[row] = True
-        for back in range(_HELD):
-            held[row] &= frames[row - back, BREADTH] >= _BROAD
         for band in range(BANDS, WIDTH):
-            least = most = frames[row, band]
-            for back in range(1, _HELD):
+            least, most = np.inf, 0.0
+            for back in range(_HELD):
                 value = frames[row - back, band]
-                least, most = min(least, value), max(most, value)
-            low[row, band], high[row, band] = least, most * _LEAST_SHIFT
+                least = min(least, value if value > 0 else 0.0)
+                most = max(most, value if value > 0 else np.inf)  # silence and gaps say nothing
+            low[row, band], high[row, band] = least, most
     output = np.empty((len(anchors), 4), np.float32)
-    for row, now in enumerate(anchors):
-        cue = _pitch_glides(frames, now)
-        for then in range(now - _SHIFT_SPAN, now - _HELD + 1):
-            if held[now] and held[then] and not cue:
-                risen = fallen = False
-                for band in range(BANDS, WIDTH):
-                    risen |= low[now, band] > high[then, band]
-                    fallen |= low[then, band] > high[now, band]
-                cue = risen and fallen
+    for row in range(len(anchors)):
+        now = anchors[row]
+        cue = _pitch_glides(frames, now) or _spectrum_shifts(low, high, now)
         for column in (POWER, NOISE, BREADTH):
             output[row, column] = frames[now, column]
         output[row, _CUE] = frames[now, POWER] if cue else 0
@@ -91,7 +109,8 @@ def _cues(frames: Array, anchors: Array) -> Array:
 def _speaking(frames: Array, anchors: Array) -> Array:
     """Return whether each frame is audible and near a cue, or in a short pause between such."""
     output = np.zeros(len(anchors), np.bool_)
-    for row, now in enumerate(anchors):
+    for row in range(len(anchors)):
+        now = anchors[row]
         level, noise = 0.0, np.inf
         for near in range(now - _AFTER_CUE, now + _BEFORE_CUE + 1):
             if frames[near, _CUE] > level:
@@ -145,7 +164,8 @@ class SpeechOnly(Stage):
 
     takes = "audio"
     bulky = True
+    version = 2
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        cues = Windowed(_cues, past=_SHIFT_SPAN + _HELD)
+        cues = Windowed(_cues, past=_FLOOR_SPAN + _HELD)
         return _Gate(Chain(voicing(), cues, Windowed(_speaking, _AFTER_CUE, _BEFORE_CUE)))

@@ -18,7 +18,7 @@ _WINDOW = np.hanning(2 * FRAME + 1)[:-1].astype(np.float32)
 _BINS = 128
 """Of 25 Hz each. Stopping at 3.2 kHz makes telephone and compressed copies look alike."""
 _LOWEST_BIN = 3
-_EDGES = np.array([4, 14, 24, 34, 46, 60, 76, 92, 110, _BINS], np.uint32)
+_EDGES = np.array([4, 13, 22, 31, 41, 53, 68, 86, 106, _BINS], np.uint32)
 WIDTH = BANDS + len(_EDGES) - 1
 _LAGS = 512
 _SHORTEST_LAG, _LONGEST_LAG = 19, 200  # 674 Hz and 64 Hz
@@ -78,6 +78,7 @@ def _levels(power: Array, floors: Array, output: Array) -> None:
         for index in range(_LOWEST_BIN, _BINS):
             total += power[row, index]
             noise += floors[row, index]
+        for index in range(_BINS):
             peak = max(peak, power[row, index])
         leakage, breadth = _LEAKAGE * peak, 0
         for index in range(_LOWEST_BIN, _BINS):
