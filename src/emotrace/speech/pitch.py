@@ -14,7 +14,7 @@ from msgspec import Meta
 from scipy import fft
 
 from emotrace.dsp.kernels import in_blocks, kernel, vector_kernel
-from emotrace.dsp.spectra import FRAME_RATE, HOP
+from emotrace.dsp.spectra import FRAME_RATE, HOP, power_spectra
 from emotrace.dsp.viterbi import GAIN, POSITION, best_path
 from emotrace.errors import InputError
 from emotrace.signal import AUDIO_RATE, Array, Layout
@@ -27,18 +27,23 @@ _PERIODS_PER_WINDOW = 3
 _STATES, _FIELDS, _STRENGTH = 10, 3, 2  # the first state is "unvoiced"
 _SINC_REACH, _SINC_PHASES = 8, 32
 _PEAK_DECAY = 0.5 ** (1 / (30 * FRAME_RATE))  # halves in 30 s, so that a bang is forgotten
-_FRAMES_IN_CACHE = 64
+_FRAMES_IN_CACHE = 192
 
 
 @cache
 def _window(floor: float) -> tuple[Array, Array, int]:
-    """Return the Hann window, the inverse of its autocorrelation, and the FFT's size."""
+    """Return the Hann window, the inverse of its autocorrelation, and the FFT's size.
+
+    Autocorrelations are sampled at the lags 0.5, 1.5 and so on. A DCT gives those in half the
+    work of an inverse FFT, and the maxima are interpolated anyway.
+    """
     length = 2 * round(_PERIODS_PER_WINDOW * AUDIO_RATE / floor / 2)
-    window = np.hanning(length + 1)[:-1]
-    own = np.correlate(window, window, "full")[length - 1 :]
-    lags = int(AUDIO_RATE / floor) + _SINC_REACH + 3
-    size = 64 * fft.next_fast_len(-(-(length + lags) // 64), real=True)
-    return window.astype(np.float32), (own[0] / own[:lags]).astype(np.float32), size
+    share = (np.arange(int(AUDIO_RATE / floor) + _SINC_REACH + 3) + 0.5) / length
+    turn = 2 * np.pi * share
+    own = (1 - share) * (2 + np.cos(turn)) / 3 + np.sin(turn) / (2 * np.pi)
+    # With this padding only the window's tails wrap round, which changes a strength by under 0.1%.
+    size = 16 * fft.next_fast_len(-(-length * 6 // (5 * 16)), real=True)
+    return np.hanning(length + 1)[:-1].astype(np.float32), (1 / own).astype(np.float32), size
 
 
 @cache
@@ -72,13 +77,6 @@ def _frames(samples: Array, starts: Array, window: Array, size: int, found: Arra
     return frames
 
 
-@kernel
-def _to_power(parts: Array) -> None:
-    for index in range(len(parts) // 2):
-        real, imaginary = parts[2 * index], parts[2 * index + 1]
-        parts[2 * index], parts[2 * index + 1] = real * real + imaginary * imaginary, 0
-
-
 @vector_kernel
 def _interpolated(curve: Array, step: int, sinc: Array) -> float:
     first, phase = np.uint64(step // _SINC_PHASES + 1 - _SINC_REACH), step % _SINC_PHASES
@@ -98,18 +96,23 @@ def _vertex(left: float, middle: float, right: float) -> tuple[float, float]:
 
 @kernel
 def _voiced_candidates(
-    products: Array, taper: Array, sinc: Array, limits: tuple[float, ...], found: Array
+    products: Array,
+    energies: Array,
+    taper: Array,
+    sinc: Array,
+    limits: tuple[float, ...],
+    found: Array,
 ) -> None:
     """Write the strongest maxima of each normalised autocorrelation to `found`, best first."""
     shortest, longest, least, octave_cost = limits
     curve = np.empty(len(taper), np.float32)
     peaks = np.empty(len(taper), np.int64)
     for row in range(len(products)):
-        product, scale = products[row], np.float32(1) / products[row, 0]
+        product, scale = products[row], np.float32(1) / energies[row]
         for lag in range(len(curve)):
             curve[lag] = product[lag] * taper[lag] * scale
         count = 0
-        for lag in range(np.uint64(shortest), np.uint64(longest + 1)):
+        for lag in range(np.uint64(shortest - 1), np.uint64(longest + 1)):
             value, one = curve[lag], np.uint64(1)
             peaks[count] = lag
             count += (value > least) & (value > curve[lag - one]) & (value >= curve[lag + one])
@@ -125,7 +128,7 @@ def _voiced_candidates(
                 _interpolated(curve, step, sinc),
                 _interpolated(curve, step + 4, sinc),
             )
-            period = (step + 4 * shift) / _SINC_PHASES
+            period = (step + 4 * shift) / _SINC_PHASES + 0.5
             if not shortest <= period <= longest:
                 continue
             strength = min(strength, 1 / strength)  # the window's correction can overshoot
@@ -220,9 +223,10 @@ class Pitch(Stage):
 
         def work(part: slice) -> None:
             starts = anchors[part] - len(window) // 2
-            spectra = fft.rfft(_frames(block.reshape(-1), starts, window, size, found[part]))
-            _to_power(spectra.view(np.float32).reshape(-1))
-            _voiced_candidates(fft.irfft(spectra), taper, _sinc(), limits, found[part])
+            power = power_spectra(_frames(block.reshape(-1), starts, window, size, found[part]))
+            energies = 2 * power.sum(axis=1) - power[:, 0] - power[:, -1]
+            products = fft.dct(power[:, :-1], type=3)
+            _voiced_candidates(products, energies, taper, _sinc(), limits, found[part])
 
         in_blocks(work, len(anchors), _FRAMES_IN_CACHE)
         return found
