@@ -1,1 +1,45 @@
-"""Arousal and valence over time, with honest error bands."""
+"""Arousal and valence over time, with honest error bands.
+
+Names load on first use, so that importing the package is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from emotrace.corpus import Corpus as Corpus
+    from emotrace.errors import InputError as InputError
+    from emotrace.evaluation.evaluate import evaluate as evaluate
+    from emotrace.model.fitting import fit as fit
+    from emotrace.model.model import Model as Model
+    from emotrace.model.model import load as load
+    from emotrace.model.trace import Trace as Trace
+    from emotrace.recipe import Recipe as Recipe
+    from emotrace.runner.feature_table import features as features
+    from emotrace.signal import Signal as Signal
+    from emotrace.stage import Stage as Stage
+
+_HOMES = {
+    "Corpus": "corpus",
+    "InputError": "errors",
+    "Model": "model.model",
+    "Recipe": "recipe",
+    "Signal": "signal",
+    "Stage": "stage",
+    "Trace": "model.trace",
+    "evaluate": "evaluation.evaluate",
+    "features": "runner.feature_table",
+    "fit": "model.fitting",
+    "load": "model.model",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'emotrace' has no attribute '{name}'")
+    return getattr(import_module(f"emotrace.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,12 @@
+import numpy as np
+
+from tests import synthetic
 from tests.stage_cases import Case
+
+
+def one_column(seed, request):
+    return synthetic.signal(synthetic.drifting(np.random.default_rng(seed), 503))
+
 
 CASES = [
     Case("mfcc"),
@@ -9,4 +17,12 @@ CASES = [
     Case("normalise"),
     Case("normalise", {"over": "running", "window": 3}),
     Case("normalise", {"over": "nothing"}),
+    Case("normalise", {"over": "subject"}),
+    Case("arx", {"ar_order": 3, "x_order": 4, "delay": 0.4, "penalty": 1e-3}),
+    Case("arx", {"ar_order": 2, "x_order": 2, "delay": -0.4, "refine": True, "drift": 5}),
+    Case("arx", {"ridge": 0.1}),
+    Case("postprocess", {}, one_column),
+    Case("postprocess", {"medians": [1.0], "shifts": [-0.2]}, one_column),
+    Case("kalman"),
+    Case("kalman", {"errors": "white", "match": False}),
 ]

@@ -64,3 +64,15 @@ def coverage_90(estimate: Array, sd: Array, rating: Array) -> float:
     """Return the share of ratings inside the 90% band."""
     error, reach = _pairs(np.abs(estimate - rating), Z_90 * sd)
     return float(np.mean(error <= reach)) if len(error) else math.nan
+
+
+def ccc_with_gaps(estimate: Array, rating: Array) -> float:
+    """Return a CCC to rank by: a missing estimate is the ratings' mean, and undefined is -inf.
+
+    Skipping missing estimates instead would reward settings that leave out the hard rows.
+    """
+    rated = ~np.isnan(rating)
+    estimate, rating = estimate[rated], rating[rated]
+    mean = rating.mean() if len(rating) else 0.0
+    value = ccc(np.where(np.isnan(estimate), mean, estimate), rating)
+    return -math.inf if math.isnan(value) else value

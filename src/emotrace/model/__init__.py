@@ -1,1 +1,1 @@
-"""Model."""
+"""Fitted models: fit, predict, stream, save and load."""

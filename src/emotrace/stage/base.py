@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import numpy as np
+
 from emotrace.signal import Array, Layout, Signal, missing
 from emotrace.stage.runs import Run
 from emotrace.stage.training import Training
@@ -25,6 +27,11 @@ class Stage(ABC):
     """Whether the output is too large to keep for a whole recording, like sound or pictures."""
     causal_counterpart: ClassVar[str] = ""
     """What to use in a stream instead, for a stage that can need the whole recording."""
+
+    @property
+    def spans_subject(self) -> bool:
+        """Whether a subject's recordings go through as one, where a corpus has several."""
+        return False
 
     def describe(self, source: Layout) -> Layout:
         """Return the layout of the output."""
@@ -81,6 +88,15 @@ class Regressor(Learner):
                 for position in held_out:
                     outputs[position] = candidate.apply(data.inputs[position], fitted).values
             yield outputs
+
+    @classmethod
+    def screen(cls, candidates: Sequence[Self], data: Training) -> Iterator[Array]:
+        """Like `held_out`, but joined, and only to rank by, so an override may cut corners."""
+        return (np.concatenate(outputs)[:, 0] for outputs in cls.held_out(candidates, data))
+
+    def suits(self, data: Training) -> bool:
+        """Whether a search on this data should try these settings at all."""
+        return True
 
     @classmethod
     def choose(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Training:
         """The layout of the inputs."""
         return self.inputs[0].layout
 
-    @property
+    @cached_property
     def ratings_move(self) -> bool:
         """Whether ratings change within a recording, unlike one number per clip."""
         rated = (rating[~np.isnan(rating)] for rating in self.ratings)

@@ -35,16 +35,20 @@ class Standardise(Learner):
 
 @dataclass(frozen=True)
 class Normalise(Stage):
-    """Z-scores by the person's own values: over the recording, or over a trailing window."""
+    """Z-scores by the person's own values: in the recording, in all theirs, or of late."""
 
     causal_counterpart = "'normalise' with over = \"running\", or 'standardise'"
 
-    over: Literal["recording", "running", "nothing"] = "recording"
+    over: Literal["recording", "subject", "running", "nothing"] = "recording"
     """With "nothing" the values pass unchanged, so that a search can try going without."""
     window: Seconds = 300.0
 
+    @property
+    def spans_subject(self) -> bool:
+        return self.over == "subject"
+
     def open(self, source: Layout, weights: Weights) -> Run:
-        if self.over == "recording":
+        if self.over in ("recording", "subject"):
             return Whole(self_normalised)
         if self.over == "nothing":
             return RowByRow(lambda rows: rows)

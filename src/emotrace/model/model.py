@@ -1,0 +1,113 @@
+"""A recipe plus weights."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from emotrace.errors import InputError, ModelFileError, unknown
+from emotrace.io.source import FilePath, Source
+from emotrace.model import storage
+from emotrace.model.outputs import Outputs
+from emotrace.model.sensors import Given, Readers, sensors_in_one_file
+from emotrace.model.storage import Provenance
+from emotrace.model.stream import Stream
+from emotrace.model.trace import Trace
+from emotrace.progress import progress
+from emotrace.runner.live import run
+from emotrace.signal import concatenate
+
+log = logging.getLogger(__name__)
+
+PRETRAINED = Path(__file__).parent / "pretrained"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Turns recordings into traces. Get one from `emotrace.load` or `emotrace.fit`."""
+
+    outputs: Outputs
+    provenance: Provenance
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """What the model estimates."""
+        return tuple(self.outputs.fused)
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """What it can estimate from. Any one of these is enough."""
+        return tuple(dict.fromkeys(self.outputs.sensors.values()))
+
+    def __repr__(self) -> str:
+        return f"<Model of {', '.join(self.targets)} from {', '.join(self.sensors)}>"
+
+    def predict(
+        self,
+        recording: FilePath | None = None,
+        *,
+        face: int | None = None,
+        features: Mapping[str, Given] | None = None,
+        **sensors: Given | None,
+    ) -> Trace:
+        """Return the trace of one recording.
+
+        `recording` is a file with sound, picture or both. Each of `audio`, `video`, `ecg`, `eda`
+        and `ppg`, and each table in `features`, is a file, `FILE:CHANNEL` or `(samples, rate)`.
+        `face` picks a person in the picture.
+        """
+        given = self.outputs.by_input(sensors, features)
+        sought: dict[str, Given] = {}
+        if isinstance(recording, str | Path) or hasattr(recording, "__fspath__"):
+            source = Source.parse(recording)
+            names = sensors_in_one_file(self.outputs)
+            picture = replace(source, channel=None)  # in a video, a channel is one of sound
+            sought = self.outputs.by_input({n: picture if n == "video" else source for n in names})
+        elif recording is not None:
+            raise InputError("Give samples with their sensor and rate: audio=(samples, 16000).")
+        optional = frozenset(sought.keys() - given.keys())
+        return self.read(Readers(self.outputs, sought | given, optional), face)
+
+    def read(self, readers: Readers, face: int | None) -> Trace:
+        """Run the model over a recording's sensors."""
+        opened = readers.open()
+        try:
+            tables = progress(run(self.outputs.table, opened, face), "Predicting")
+            rows = concatenate([self.outputs.trace_rows(table) for table in tables])
+        except ModelFileError as error:
+            if "video" not in opened or len(opened) == 1:
+                raise
+            note = f"The face was not used. {error}"
+            log.warning(note)
+            return replace(self.read(readers.without("video"), face), notes=(note,))
+        if not rows.column("sensors").any():
+            raise readers.no_evidence()
+        return Trace(rows, self.targets)
+
+    def stream(
+        self,
+        *,
+        face: int | None = None,
+        features: Mapping[str, float] | None = None,
+        **rates: float,
+    ) -> Stream:
+        """Start a live run, given each sensor's rate, as in `stream(audio=16000)`."""
+        return Stream(self.outputs, self.outputs.by_input(rates, features), face)
+
+    def save(self, folder: FilePath) -> None:
+        """Store the model as a folder. An earlier model there stays whole if this fails."""
+        storage.save(Path(folder), self.outputs, self.provenance)
+
+
+def load(model: FilePath | Model = "default") -> Model:
+    """Return a model that ships with emotrace, by name, or one stored in a folder.
+
+    Loading reads JSON and arrays. It never runs code from the folder.
+    """
+    if isinstance(model, Model):
+        return model
+    shipped = {path.parent.name: path.parent for path in PRETRAINED.glob(f"*/{storage.INDEX}")}
+    folder = shipped.get(model, Path(model)) if isinstance(model, str) else Path(model)
+    if not folder.exists():
+        raise unknown("model or model folder", model, sorted(shipped))
+    return Model(*storage.load(folder))

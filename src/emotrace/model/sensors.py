@@ -1,0 +1,124 @@
+"""What callers hand to `predict`, as readers of chunks."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from emotrace.errors import AbsentSensorError, InputError
+from emotrace.io.sensors import on_one_clock, read_sensor
+from emotrace.io.source import TABLE_PREFIX, FilePath, Source
+from emotrace.model.outputs import Outputs
+from emotrace.model.stream import ArrayInlet
+from emotrace.signal import Signal
+
+Given = FilePath | Source | tuple[ArrayLike, float]
+"""A file, `FILE:CHANNEL`, or samples and their rate."""
+
+_CHUNK_SECONDS = 30
+_SOUGHT = {
+    "audio": "no speech was found in the sound",
+    "video": "no face was found in the picture",
+    "ecg": "no heartbeat was found in the ECG",
+    "ppg": "no pulse was found in the pulse wave",
+    "eda": "the skin conductance is flat or out of contact",
+}
+
+
+def sensors_in_one_file(outputs: Outputs) -> list[str]:
+    """Return the sensors to look for in a file that was given without naming one."""
+    names = set(outputs.sensors.values())
+    tables = [name for name in names if name.startswith(TABLE_PREFIX)]
+    found = sorted(names & {"audio", "video"}) or sorted(names.difference(tables)) or tables
+    if found is tables and len(tables) > 1:
+        raise InputError(
+            f"This model takes the tables {', '.join(sorted(tables))}. Name each one, as in "
+            "--features NAME=FILE."
+        )
+    return found
+
+
+@dataclass
+class Readers:
+    """One recording's sensors, and enough of what passed through to explain an empty result."""
+
+    outputs: Outputs
+    given: Mapping[str, Given]
+    optional: frozenset[str] = frozenset()
+    """Sensors that a file was merely searched for."""
+    _seconds: float = 0.0
+    _sounds: bool = False
+    _opened: list[str] = field(default_factory=list)
+
+    def open(self) -> dict[str, Iterator[Signal]]:
+        """Start reading every sensor that is there."""
+        files = {
+            name: given if isinstance(given, Source) else Source.parse(given)
+            for name, given in self.given.items()
+            if isinstance(given, str | PathLike | Source)
+        }
+        sources = on_one_clock(files)
+        readers, absent = {}, InputError("There is nothing to predict from. Give a recording.")
+        for name in self.given:
+            reader = self._file(name, sources[name]) if name in sources else self._array(name)
+            try:
+                readers[name] = self._watched(name, chain([next(reader)], reader))
+            except AbsentSensorError as error:
+                if name not in self.optional:
+                    raise
+                absent = error
+        if not readers:
+            raise absent
+        self._opened = list(readers)
+        return readers
+
+    def _file(self, name: str, source: Source) -> Iterator[Signal]:
+        for chunk in read_sensor(name, source):
+            yield self.outputs.inputs[name].select(chunk, source.path)
+
+    def _array(self, name: str) -> Iterator[Signal]:
+        given = self.given[name]
+        if not (isinstance(given, tuple) and len(given) == 2):
+            raise InputError(f"Give {name} as a file, or as (samples, rate).")
+        inlet = ArrayInlet(self.outputs.inputs[name], given[1])
+        rows, start = inlet.shaped(given[0]), 0
+        size = max(round(_CHUNK_SECONDS * given[1]), 1)
+        for first in range(0, max(len(rows), 1), size):
+            converted = inlet.run.feed(rows[first : first + size], first + size >= len(rows))
+            chunk = inlet.layout.signal(converted, start)
+            start += len(chunk)
+            yield chunk
+
+    def _watched(self, name: str, chunks: Iterator[Signal]) -> Iterator[Signal]:
+        for chunk in chunks:
+            self._seconds = max(self._seconds, float(chunk.end))
+            if name == "audio" and not self._sounds:
+                self._sounds = bool((np.abs(chunk.values) > 1e-4).any())
+            yield chunk
+
+    def without(self, sensor: str) -> "Readers":
+        """Return the same recording less one sensor."""
+        return replace(self, given={n: g for n, g in self.given.items() if n != sensor})
+
+    def no_evidence(self) -> InputError:
+        """Return the error for a recording in which no channel found anything."""
+        causes = {
+            name: _SOUGHT.get(name, f"the table {name} has no usable rows") for name in self._opened
+        }
+        if "audio" in causes and not self._sounds:
+            causes["audio"] = "the sound is silent, so there is no speech"
+        cause = ", and ".join(causes.values())
+        if self._seconds < 0.5:
+            cause = f"it is too short ({self._seconds:.2g} s)"
+        files = dict.fromkeys(
+            str(given.path if isinstance(given, Source) else given)
+            for given in self.given.values()
+            if not isinstance(given, tuple)
+        )
+        return InputError(
+            f"{', '.join(files) or 'The recording'}: there is no evidence to estimate from: "
+            f"{cause}. Check that this is the right recording and channel."
+        )

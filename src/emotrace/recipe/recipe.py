@@ -1,0 +1,173 @@
+"""Reading a recipe, and fitting its channels to the sensors that a corpus has."""
+
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from emotrace.errors import InputError, unknown
+from emotrace.io.source import SENSORS, TABLE_PREFIX, FilePath
+from emotrace.recipe.choice import StageChoice
+from emotrace.stage import Rate, Regressor
+
+BUILT_IN = Path(__file__).parent / "builtin"
+MOST_BYTES = 1 << 20
+
+_Stages = Annotated[list[dict[str, Any]], msgspec.Meta(max_length=32)]
+
+
+class _ChannelTable(msgspec.Struct, forbid_unknown_fields=True):
+    input: str | list[str]
+    stages: _Stages = []
+    each: bool = False
+    fallback: str | list[str] = []
+
+
+class _FusionTable(msgspec.Struct, forbid_unknown_fields=True):
+    input: str | list[str] = []
+    stages: _Stages = msgspec.field(default_factory=lambda: [{"stage": "kalman"}])
+
+
+class _RecipeTable(msgspec.Struct, forbid_unknown_fields=True):
+    channels: Annotated[dict[str, _ChannelTable], msgspec.Meta(min_length=1, max_length=200)]
+    fusion: _FusionTable = msgspec.field(default_factory=_FusionTable)
+    format: Literal[1] = 1
+    description: str = ""
+    rate: Rate | Literal["ratings"] = "ratings"
+    targets: list[str] = []
+
+
+def _names(value: str | Sequence[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _is_sensor(name: str) -> bool:
+    return name in SENSORS or name.startswith(TABLE_PREFIX)
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A chain of stages, fed by sensors or earlier channels."""
+
+    inputs: tuple[str, ...]
+    stages: tuple[StageChoice, ...]
+    each: bool = False
+    """Make one channel per input, and do not join them."""
+    fallback: tuple[str, ...] = ()
+    """Tables that stand in for this channel's output where the corpus lacks its inputs."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Named channels, and how their estimates are fused."""
+
+    name: str
+    text: str
+    description: str
+    rate: float | None
+    """Rows a second. None follows the ratings."""
+    targets: tuple[str, ...]
+    """Empty for all that the corpus rates."""
+    channels: Mapping[str, Channel]
+    fusion: Channel
+
+    @classmethod
+    def read(cls, recipe: "FilePath | Recipe") -> "Recipe":
+        """Return a built-in recipe by name, or read a TOML file."""
+        if isinstance(recipe, Recipe):
+            return recipe
+        built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+        path = built_in.get(str(recipe).lower(), Path(recipe))
+        if not path.is_file():
+            raise unknown("recipe or recipe file", recipe, built_in)
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path}: this is too large for a recipe (over 1 MB). Check the path.")
+        try:
+            return cls.parse(path.read_text("utf-8-sig", errors="replace"), path.stem)
+        except (InputError, OSError) as error:
+            raise InputError(f"{path}: {error}") from error
+
+    @classmethod
+    def parse(cls, text: str, name: str = "custom") -> "Recipe":
+        """Read a recipe from TOML text, and check its stages and how they connect."""
+        try:
+            table = msgspec.convert(tomllib.loads(text), _RecipeTable)
+        except (tomllib.TOMLDecodeError, msgspec.ValidationError, RecursionError) as error:
+            reason = str(error).replace("`$.", "`")
+            raise InputError(
+                f"This is not a valid recipe: {reason}. See docs/recipes.md."
+            ) from error
+        channels: dict[str, Channel] = {}
+        for key, given in table.channels.items():
+            channels[key] = _checked(
+                Channel(
+                    _names(given.input),
+                    tuple(map(StageChoice.parse, given.stages)),
+                    given.each,
+                    _names(given.fallback),
+                ),
+                channels,
+            )
+        stages = tuple(map(StageChoice.parse, table.fusion.stages))
+        fusion = _checked(Channel(_names(table.fusion.input), stages), channels)
+        rate = None if table.rate == "ratings" else table.rate
+        return cls(name, text, table.description, rate, tuple(table.targets), channels, fusion)
+
+    def for_sensors(self, sensors: Collection[str]) -> "Recipe":
+        """Return the recipe with patterns spelled out, less the channels that nothing feeds."""
+        channels: dict[str, Channel] = {}
+        became: dict[str, list[str]] = {}
+
+        def present(names: Sequence[str]) -> tuple[str, ...]:
+            found = (
+                became[name] if name in became else [s for s in sensors if fnmatchcase(s, name)]
+                for name in names
+            )
+            return tuple(dict.fromkeys(name for group in found for name in group))
+
+        for name, channel in self.channels.items():
+            made = {}
+            if (inputs := present(channel.inputs)) and channel.each:
+                for source in inputs:
+                    short = source.removeprefix(TABLE_PREFIX)
+                    taken = short in self.channels or short in channels or short in sensors
+                    made[f"{name}-{short}" if taken else short] = Channel((source,), channel.stages)
+            elif inputs:
+                made[name] = Channel(inputs, channel.stages)
+            elif tables := next(filter(None, (present([p]) for p in channel.fallback)), ()):
+                made[name] = Channel(tables, ())
+            channels |= made
+            became[name] = list(made)
+
+        fused = present(self.fusion.inputs) if self.fusion.inputs else _loose_ends(channels)
+        if not fused:
+            wanted = {n for c in self.channels.values() for n in c.inputs if _is_sensor(n)}
+            raise InputError(
+                f"The recipe '{self.name}' estimates from {', '.join(sorted(wanted))}, and the "
+                f"corpus has {', '.join(sensors) or 'no sensors'}. Choose another recipe, and "
+                "check that a channel has a regressor such as 'arx' or 'svr'."
+            )
+        return replace(self, channels=channels, fusion=replace(self.fusion, inputs=fused))
+
+
+def _checked(channel: Channel, earlier: Collection[str]) -> Channel:
+    for name in (*channel.inputs, *channel.fallback):
+        if name not in earlier and not _is_sensor(name):
+            raise unknown("input", name, [*SENSORS, f"{TABLE_PREFIX}<name>", *earlier])
+    return channel
+
+
+def _loose_ends(channels: Mapping[str, Channel]) -> tuple[str, ...]:
+    """Return the channels that give an estimate which no later channel takes."""
+    estimating: dict[str, bool] = {}
+    loose: list[str] = []
+    for name, channel in channels.items():
+        regresses = any(issubclass(choice.kind, Regressor) for choice in channel.stages)
+        estimating[name] = regresses or any(estimating.get(source) for source in channel.inputs)
+        loose = [other for other in loose if other not in channel.inputs]
+        loose += [name] * estimating[name]
+    return tuple(loose)

@@ -1,0 +1,129 @@
+"""The ARX stage: its settings, its fit, its search and its free run."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
+
+import numpy as np
+from msgspec import Meta
+
+from emotrace.dsp.all_pole import free_run
+from emotrace.dsp.moments import standardised
+from emotrace.regress.arx.fitter import Fitter
+from emotrace.regress.delay import delayed
+from emotrace.signal import Array, Layout
+from emotrace.stage import Chain, Delay, Recurrent, Regressor, Run, Training, Weights
+
+Penalty = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+@dataclass(frozen=True)
+class Arx(Regressor):
+    """`y(t) = sum_i a_i y(t - i) + sum_j b_j . u(t - delay - j)`, on standardised `u` and `y`.
+
+    It is fitted on past ratings, but predicts from its own past outputs, which are then matched
+    to the mean and sd of the training ratings. With orders 0 and 1 it is linear regression.
+    """
+
+    ar_order: Annotated[int, Meta(ge=0, le=64)] = 0
+    x_order: Annotated[int, Meta(ge=1, le=64)] = 1
+    delay: Delay = 0.0
+    penalty: Penalty = 0.0
+    """Lambda in `mean squared error + lambda * sum |weights|`."""
+    ridge: Penalty = 0.0
+    """The same for the sum of the squared feature weights."""
+    refine: bool = False
+    """Fit on the free-running error, and not only on the one-step error."""
+    drift: Annotated[float, Meta(ge=0, le=3600)] = 0.0
+    """The time constant, in seconds, of a slow level that the features also drive. 0 for none."""
+    slack: Annotated[float, Meta(ge=0, le=1)] = 0.01
+    """The CCC that a search gives up for a smaller AR order."""
+
+    def open(self, source: Layout, weights: Weights) -> Run:
+        ar, x, pole = weights["ar"], weights["x"], weights["level_pole"]
+        level = weights["level"] * (1 - pole.sum())
+        offset, gain = weights["match"]
+
+        def step(rows: Array, states: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
+            features, output = np.empty(rows.shape), np.zeros((2, len(rows)))
+            evidence = standardised(rows, weights["mean"], weights["scale"], features)
+            free_run(features @ x.T, ar, states[0], output[0])
+            if len(pole):
+                free_run(features @ level[:, None], pole, states[1], output[1])
+            estimate = np.where(evidence, offset + gain * (output[0] + output[1]), np.nan)
+            return estimate.astype(np.float32)[:, None], states
+
+        states = np.zeros(max(len(ar), len(x) - 1) + 1), np.zeros(2)
+        return Chain(delayed(source, self.delay), Recurrent(step, states))
+
+    def fit(self, data: Training) -> Weights:
+        fitter = Fitter(data, [self], [range(len(data.inputs))])
+        (stack,), scaling, shift = fitter.stacks, fitter.scaling, data.layout.rows(self.delay)
+        filters = fitter.filters(self, (0,))
+        rows = stack.scored(shift)
+        offset, gain = _match(stack.simulate(filters, shift)[rows], stack.ratings[rows])
+        unit = scaling.rating_scale if math.isfinite(scaling.rating_scale) else 0.0
+        match = np.array([scaling.rating_mean + unit * offset, unit * gain])
+        return {"mean": scaling.mean, "scale": scaling.scale, "match": match, **filters._asdict()}
+
+    def suits(self, data: Training) -> bool:
+        return data.ratings_move or not (self.ar_order or self.delay or self.drift)
+
+    @classmethod
+    def screen(cls, candidates: Sequence[Self], data: Training) -> Iterator[Array]:
+        """Share the scaling and the sums among folds, and match moments on the joined output."""
+        folds = [held_out for _, held_out in data.splits()]
+        rest = sorted(set(range(len(data.inputs))).difference(*folds))
+        fitter = Fitter(data, candidates, [*folds, rest] if rest else folds)
+        starts = np.cumsum([0, *map(len, data.inputs)])
+        places = [np.concatenate([np.arange(*starts[n : n + 2]) for n in fold]) for fold in folds]
+        ratings, parts = np.concatenate(data.ratings), range(len(fitter.stacks))
+        for candidate in candidates:
+            shift, joined = data.layout.rows(candidate.delay), np.full(len(ratings), np.nan)
+            for fold, (stack, rows) in enumerate(zip(fitter.stacks, places, strict=False)):
+                kept = tuple(part for part in parts if part != fold) or (fold,)
+                output = stack.simulate(fitter.filters(candidate, kept), shift)
+                joined[rows] = np.where(np.roll(stack.evidence, shift), output, np.nan)[
+                    stack.inside
+                ]
+            scored = ~np.isnan(joined + ratings)
+            offset, gain = _match(joined[scored], ratings[scored])
+            yield offset + gain * joined
+
+    @classmethod
+    def choose(
+        cls, candidates: Sequence[Self], score: Callable[[Sequence[Self]], list[float]]
+    ) -> Self:
+        """The paper's two steps: orders and delay at the lowest penalty, then the penalty.
+
+        Step one takes the best X order and delay, and then the smallest good AR order.
+        """
+        shapes = defaultdict(list)
+        for candidate in candidates:
+            shapes[candidate.delay, candidate.ridge, candidate.x_order, candidate.ar_order] += [
+                candidate
+            ]
+        plain = {
+            min(group, key=lambda found: (found.penalty, found.refine, found.drift)): group
+            for _, group in sorted(shapes.items())
+        }
+        scores = dict(zip(plain, score(list(plain)), strict=True))
+        best = max(scores, key=scores.__getitem__)
+        good = (
+            candidate
+            for candidate, value in scores.items()
+            if replace(candidate, ar_order=best.ar_order) == best
+            and value >= scores[best] - best.slack
+        )
+        group = sorted(plain[next(good)], key=lambda found: -found.penalty)
+        return super().choose(group, score)
+
+
+def _match(output: Array, ratings: Array) -> tuple[float, float]:
+    """Return the offset and gain that give the output the ratings' mean and sd."""
+    if not len(output):
+        return 0.0, 0.0
+    gain = float(ratings.std() / output.std()) if output.std() > 1e-50 else 0.0
+    return float(ratings.mean() - gain * output.mean()), gain

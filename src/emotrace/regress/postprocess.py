@@ -1,0 +1,76 @@
+"""The AVEC post-processing chain (Brady et al. 2016, section 7.4)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emotrace.dsp.median import running_median
+from emotrace.errors import InputError
+from emotrace.metrics.scores import ccc_with_gaps
+from emotrace.regress.delay import delayed
+from emotrace.signal import Array, Layout
+from emotrace.stage import Chain, Delay, Regressor, Run, Seconds, Training, Weights, Windowed
+
+
+@dataclass(frozen=True)
+class _Steps:
+    """What is applied. The defaults change nothing."""
+
+    median: float = 0.0
+    offset: float = 0.0
+    gain: float = 1.0
+    shift: float = 0.0
+
+    def open(self, source: Layout) -> Run:
+        reach = source.rows(self.median / 2)
+
+        def compute(block: Array, anchors: Array) -> Array:
+            window = block[anchors[0] - reach : anchors[-1] + reach + 1, 0]
+            median = running_median(np.ascontiguousarray(window), 2 * reach + 1)[:, None]
+            estimate = np.where(np.isnan(block[anchors]), np.nan, self.offset + self.gain * median)
+            return estimate.astype(np.float32)
+
+        return Chain(Windowed(compute, reach, reach), delayed(source, self.shift))
+
+
+@dataclass(frozen=True)
+class PostProcess(Regressor):
+    """A median filter, centring, scaling and a time shift, each kept only if it raises the CCC.
+
+    In training its input is an earlier stage's estimates for held-out subjects.
+    """
+
+    medians: tuple[Seconds, ...] = (0.4, 1.0, 2.0, 4.0, 8.0)
+    """The widths to try. The window is centred, so the stage looks ahead by half of it."""
+    centre: bool = True
+    scale: bool = True
+    shifts: tuple[Delay, ...] = (0.4, 0.8, 1.2, 2.0, 3.0, 4.0)
+
+    def open(self, source: Layout, weights: Weights) -> Run:
+        return _Steps(**{name: value.item() for name, value in weights.items()}).open(source)
+
+    def fit(self, data: Training) -> Weights:
+        if len(data.layout.columns) != 1:
+            raise InputError("'postprocess' takes one estimate. Put it after a regressor.")
+        ratings = np.concatenate(data.ratings)
+
+        def output(steps: _Steps) -> Array:
+            parts = (steps.open(data.layout).feed(s.values, last=True) for s in data.inputs)
+            return np.concatenate([part[:, 0] for part in parts if part is not None])
+
+        def best(*options: _Steps) -> _Steps:
+            return max(options, key=lambda steps: ccc_with_gaps(output(steps), ratings))
+
+        steps = best(_Steps(), *(_Steps(median=width) for width in self.medians))
+        estimates = output(steps).astype(np.float64)
+        both = ~np.isnan(estimates + ratings)
+        if both.any() and (spread := estimates[both].std()):
+            mean = estimates[both].mean()
+            if self.centre:
+                steps = best(steps, replace(steps, offset=ratings[both].mean() - mean))
+            if self.scale:
+                gain = ratings[both].std() / spread
+                scaled = replace(steps, offset=steps.offset + mean * (1 - gain), gain=gain)
+                steps = best(steps, scaled)
+        steps = best(steps, *(replace(steps, shift=shift) for shift in self.shifts))
+        return {name: np.array([value], np.float64) for name, value in vars(steps).items()}
