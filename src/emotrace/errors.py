@@ -17,6 +17,10 @@ class ModelFileError(InputError):
     """A third-party model file that is not on this machine and cannot be downloaded."""
 
 
+class UnknownLayoutError(InputError):
+    """A folder that holds neither a manifest nor a corpus in a known layout."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
     """Return the error for a name that is not among the valid ones."""
     return InputError(f"There is no {kind} '{name}'. Choose from: {', '.join(map(str, choices))}.")

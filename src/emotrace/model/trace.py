@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from emotrace.errors import InputError, unknown
 from emotrace.io.atomic import replacing
 from emotrace.io.csv_out import number_lines, text_line
 from emotrace.io.source import FilePath
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _ROWS_AT_ONCE = 8192
+_PICTURE_FORMATS = ("png", "svg", "pdf", "jpg")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,3 +64,11 @@ class Trace:
         from emotrace.model.plot import plot_trace
 
         return plot_trace(self.signal, self.targets, title)
+
+    def save_plot(self, path: FilePath, title: str = "") -> None:
+        """Write the figure, in the format that the suffix names."""
+        figure, kind = self.plot(title), Path(path).suffix[1:].lower()
+        if kind not in _PICTURE_FORMATS:
+            raise InputError(f"{path}: {unknown('picture format', kind, _PICTURE_FORMATS)}")
+        with replacing(Path(path)) as file:
+            figure.savefig(file, format=kind)

@@ -110,11 +110,12 @@ class Trainer:
         raw = node.bulky or isinstance(node, Input)
         if takes in ("audio", "video") and not (raw and sensors_of(node) == [takes]):
             raise InputError(
-                f"The stage '{choice.name}' takes raw {takes}. Put it first in a channel with input = \"{takes}\"."
+                f"The stage '{choice.name}' takes raw {takes}. Start a channel on {takes} with it."
             )
         if not takes and isinstance(node, Input) and node.sensor in ("audio", "video"):
             raise InputError(
-                f"The stage '{choice.name}' takes features, not raw {node.sensor}. Put a stage that extracts some before it."
+                f"The stage '{choice.name}' takes features, not raw {node.sensor}. "
+                "Put a stage that extracts some before it."
             )
 
     def _step(self, stage: Stage, source: Node) -> Step:

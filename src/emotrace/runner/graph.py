@@ -31,7 +31,12 @@ def aligned(source: Layout, rate: Fraction) -> Run:
     if hop == 1:
         return Chain()
     width = ceil(hop)
-    return Windowed(lambda block, anchors: sliding_mean(block, anchors, width), width - 1, hop=hop)
+
+    def compute(block: Array, anchors: Array) -> Array:
+        pictures = block.ndim > 2  # their average would be a blur
+        return block[anchors] if pictures or hop < 1 else sliding_mean(block, anchors, width)
+
+    return Windowed(compute, width - 1, hop=hop)
 
 
 @dataclass(frozen=True, eq=False)

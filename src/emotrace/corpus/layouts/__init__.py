@@ -9,7 +9,7 @@ from emotrace.corpus.layouts.muse import read_muse
 from emotrace.corpus.layouts.recola import read_avec2016, read_avec2018, read_recola_public
 from emotrace.corpus.layouts.sewa import read_sewa
 from emotrace.corpus.manifest import read_manifest
-from emotrace.errors import InputError
+from emotrace.errors import InputError, UnknownLayoutError
 
 _READERS = (read_avec2016, read_avec2018, read_recola_public, read_sewa, read_muse, read_case)
 _DEPTH = 3
@@ -39,7 +39,7 @@ def read_folder(folder: Path, problems: list[str]) -> Listing:
             return found.popitem()[1]
         level = [below for place in level for below in subfolders(place).values()][:_MOST_FOLDERS]
     held = ", ".join(list(subfolders(folder))[:8]) or "no folders"
-    raise InputError(
+    raise UnknownLayoutError(
         f"{folder}: expected corpus.csv, or the folders of RECOLA (ratings_gold_standard, "
         "labels/individual or RECOLA-Annotation), SEWA (labels), MuSe (metadata/partition.csv) or "
         f"CASE (physiological), but found {held}. Write a manifest as docs/corpora.md shows."

@@ -1,0 +1,57 @@
+"""`emotrace evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emotrace.cli.options import CorpusArgument, GoldOption, refuse_overwriting
+
+
+def _text(metavar: str, help_text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=help_text)
+    return option
+
+
+def evaluate(
+    corpus: CorpusArgument,
+    recipe: Annotated[
+        str | None, _text("NAME|FILE", "What to fit and score [default: auto].")
+    ] = None,
+    model: Annotated[str | None, _text("NAME|DIR", "Score a fitted model instead.")] = None,
+    compare: Annotated[
+        str | None, _text("NAME|FILE", "A second recipe, on the same folds.")
+    ] = None,
+    protocol: Annotated[
+        str, _text("held-out|tune-on-dev", "tune-on-dev is the papers' protocol, and optimistic.")
+    ] = "held-out",
+    split: Annotated[str | None, _text("dev|test", "The split to score.")] = None,
+    folds: Annotated[int | None, _text("N", "Use this many folds of subjects.")] = None,
+    leave_out: Annotated[str | None, _text("COLUMN", "Leave out one group at a time.")] = None,
+    gold: GoldOption = None,
+    json: Annotated[Path | None, _text("FILE", "Also write every score as JSON.")] = None,
+    traces: Annotated[Path | None, _text("DIR", "Also write the held-out traces.")] = None,
+) -> None:
+    """Score a recipe or a model on subjects that it has not seen."""
+    import emotrace
+    from emotrace.batch import trace_paths
+    from emotrace.cli.score_tables import print_scores
+
+    refuse_overwriting(json, [corpus, recipe, compare])
+    rated = emotrace.Corpus.read(corpus, gold)
+    paths = trace_paths((found.name for found in rated.recordings), traces) if traces else {}
+    scores = emotrace.evaluate(
+        rated,
+        recipe,
+        model=model,
+        compare=compare,
+        protocol=protocol,
+        split=split,
+        folds=folds,
+        leave_out=leave_out,
+    )
+    print_scores(scores)
+    if json:
+        scores.to_json(json)
+    for name in paths.keys() & scores.traces.keys():
+        scores.traces[name].to_csv(paths[name])

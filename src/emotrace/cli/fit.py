@@ -1,0 +1,25 @@
+"""`emotrace fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emotrace.cli.options import CorpusArgument, GoldOption
+
+
+def fit(
+    corpus: CorpusArgument,
+    output: Annotated[Path, typer.Option("-o", "--output", help="The model's folder.")],
+    recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="What to fit.")] = "auto",
+    gold: GoldOption = None,
+) -> None:
+    """Fit a model on a rated corpus."""
+    import emotrace
+    from emotrace.model.storage import check_writable
+
+    check_writable(output)
+    chosen = emotrace.Recipe.read(recipe)
+    model = emotrace.fit(emotrace.Corpus.read(corpus, gold), chosen)
+    model.save(output)
+    typer.echo(f"{output}: {', '.join(model.targets)} from {', '.join(model.sensors)}.", err=True)

@@ -1,0 +1,42 @@
+"""Arguments and output that several commands share."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emotrace.errors import InputError
+
+CorpusArgument = Annotated[
+    Path, typer.Argument(metavar="CORPUS", help="A manifest, or a folder in a known layout.")
+]
+FaceOption = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Which person in the picture to follow.")
+]
+GoldOption = Annotated[
+    str | None,
+    typer.Option(metavar="mean|avec|ewe", help="How raters are combined into one rating."),
+]
+
+
+def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
+    """Stop before any work if the output would take the place of an input."""
+    from emotrace.io.source import Source
+
+    for path in (Source.parse(given).path for given in inputs if given):
+        if output and output.is_file() and path.is_file() and output.samefile(path):
+            raise InputError(f"{output}: this is also an input. Choose another output file.")
+
+
+def write(chunks: Iterable[bytes], output: Path | None) -> None:
+    """Write to a file, whole or not at all, or else to standard output."""
+    from emotrace.io.atomic import replacing
+
+    if output is None or str(output) == "-":
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    else:
+        with replacing(output) as file:
+            file.writelines(chunks)

@@ -1,0 +1,53 @@
+"""Scores on the terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _range(interval: list[float] | None) -> str:
+    return "" if interval is None else f"{interval[0]:.2f} to {interval[1]:.2f}"
+
+
+def _row(table: Table, name: str, scores: Mapping[str, Any], style: str = "") -> None:
+    numbers = [_number(scores.get(key)) for key in ("ccc", "pcc", "rmse")]
+    table.add_row(name, numbers[0], _range(scores.get("ccc_interval")), *numbers[1:], style=style)
+
+
+def print_scores(by_target: Mapping[str, Mapping[str, Any]]) -> None:
+    """Print a table per target: the estimate, its channels, the baselines and published figures."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    for target, scores in by_target.items():
+        console.print(
+            f"{target}: {scores['protocol']}; {scores['recordings']:,} recordings of "
+            f"{scores['subjects']:,} subjects",
+            style="bold",
+        )
+        if scores["optimistic"]:
+            console.print("Optimistic: the settings were chosen on these recordings.", style="red")
+        table = Table("", "CCC", "95% interval", "PCC", "RMSE", box=box.SIMPLE_HEAD)
+        _row(table, scores["recipe"], scores, "bold")
+        for name, channel in scores["channels"].items() if len(scores["channels"]) > 1 else ():
+            _row(table, f"  channel {name}", channel)
+        if other := scores.get("comparison"):
+            _row(table, other["recipe"], other)
+            spread = _range(other["ccc_difference_interval"])
+            table.add_row("  paired difference", _number(other["ccc_difference"]), spread)
+        for name, baseline in scores["baselines"].items():
+            _row(table, f"baseline: {name.replace('_', ' ')}", baseline, "dim")
+        for figure in scores["published"]:
+            _row(table, f"published: {figure['source']}", figure, "italic")
+        console.print(table)
+        notes = [f"The 90% band holds {scores['coverage_90']:.0%} of the ratings."]
+        if scores["ccc_per_recording"] is not None:
+            notes.append(f"The mean CCC per recording is {scores['ccc_per_recording']:.3f}.")
+        if silent := scores["recordings_without_evidence"]:
+            notes.append(f"{silent} recordings had no evidence, and count as the training mean.")
+        console.print(" ".join(notes), end="\n\n")

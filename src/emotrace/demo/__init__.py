@@ -1,0 +1,6 @@
+"""The sample that `emotrace demo` runs on."""
+
+from pathlib import Path
+
+SAMPLE = Path(__file__).parent / "synthetic-speech.opus"
+SAMPLE_TITLE = "Synthetic sample: text to speech made calm, then agitated, then subdued"

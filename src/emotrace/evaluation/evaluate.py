@@ -1,0 +1,134 @@
+"""`emotrace.evaluate`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from emotrace.corpus import Corpus, Recording
+from emotrace.errors import InputError
+from emotrace.evaluation.baselines import baselines
+from emotrace.evaluation.pairs import Pairs, pair_up
+from emotrace.evaluation.protocols import DEFAULT_FOLDS, Protocol, Round, plan, scored_split
+from emotrace.evaluation.published import published
+from emotrace.evaluation.scores import Scores, compared, summarise
+from emotrace.io.source import FilePath
+from emotrace.model.fitting import about, fingerprints, fit_recordings, targets_of
+from emotrace.model.model import Model, load
+from emotrace.model.ratings import rated_values
+from emotrace.model.trace import Trace
+from emotrace.progress import progress
+from emotrace.recipe import Recipe
+from emotrace.runner.store import Store
+from emotrace.stage.training import deal
+
+
+@dataclass
+class _HeldOut:
+    """What one recipe or model made of the held-out recordings."""
+
+    pairs: dict[str, list[Pairs]] = field(default_factory=lambda: defaultdict(list))
+    traces: dict[str, Trace] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, rounds: Sequence[Round], model_for: Callable[[Round], Model], store: Store
+    ) -> "_HeldOut":
+        result = cls()
+        for each in progress(rounds, "Folds"):
+            model = model_for(each)
+            tables = store.signals(model.outputs.table, each.held_out)
+            for recording, table in zip(each.held_out, tables, strict=True):
+                trace = model.outputs.trace_rows(table) if table else None
+                if trace:
+                    result.traces[recording.name] = Trace(trace, model.targets)
+                for target, prior in model.provenance.prior.items():
+                    if len(rated_values(recording, target)):
+                        result.pairs[target].append(pair_up(recording, target, trace, prior))
+        return result
+
+
+def evaluate(
+    corpus: Corpus | FilePath,
+    recipe: Recipe | FilePath | None = None,
+    *,
+    model: Model | FilePath | None = None,
+    compare: Recipe | FilePath | None = None,
+    protocol: str = "held-out",
+    split: str | None = None,
+    folds: int | None = None,
+    leave_out: str | None = None,
+) -> Scores:
+    """Score a recipe (by default `auto`) or a fitted `model` on subjects that it has not seen.
+
+    The corpus's own splits or folds are used, unless `folds` (of subjects) or `leave_out` (a
+    manifest column) is given. `split` picks dev or test. The protocol "tune-on-dev" is the
+    papers', and optimistic. `compare` is a second recipe, scored on the same rounds.
+    """
+    if model is not None and (recipe or compare or folds or leave_out or protocol != "held-out"):
+        raise InputError("A fitted model is scored as it is. Give a recipe or a model, not both.")
+    fixed = None if model is None else load(model)
+    recipes = [Recipe.read(given) for given in (recipe or "auto", compare) if given and not fixed]
+    corpus = corpus if isinstance(corpus, Corpus) else Corpus.read(corpus)
+    store = Store(corpus.recordings)
+    try:
+        if fixed:
+            chosen, scored = _plan_for_model(fixed, corpus, split)
+            results = [_HeldOut.of([Round((), scored)], lambda _: fixed, store)]
+        else:
+            targets_of(recipes[0], corpus.recordings)
+            chosen = plan(corpus.recordings, protocol, split, folds, leave_out)
+            results = [_cross_validate(each, chosen, store) for each in recipes]
+        if not results[0].pairs:
+            raise InputError("No held-out recording is rated for these targets. Check the splits.")
+    except InputError as error:
+        raise about(corpus, error) from error
+
+    name = fixed.provenance.recipe_name if fixed else recipes[0].name
+    by_target = {}
+    for target, pairs in results[0].pairs.items():
+        by_target[target] = summarise(pairs, baselines(chosen.rounds, target)) | {
+            "recipe": name,
+            "protocol": chosen.description,
+            "optimistic": chosen.optimistic,
+            "published": published(corpus.dataset, name, target),
+        }
+        if len(results) > 1 and target in results[1].pairs:
+            comparison = compared(pairs, results[1].pairs[target])
+            by_target[target]["comparison"] = {"recipe": recipes[1].name, **comparison}
+    return Scores(by_target, results[0].traces)
+
+
+def _cross_validate(recipe: Recipe, protocol: Protocol, store: Store) -> _HeldOut:
+    return _HeldOut.of(
+        protocol.rounds, lambda each: fit_recordings(recipe, each.train, store, each.tune_on), store
+    )
+
+
+def _plan_for_model(
+    model: Model, corpus: Corpus, split: str | None
+) -> tuple[Protocol, list[Recording]]:
+    """Return the recordings to score, and folds among them for the baselines alone."""
+    for kind, ours, theirs in [
+        ("targets", model.targets, corpus.targets),
+        ("sensors", model.outputs.inputs, corpus.sensors),
+    ]:
+        if not set(ours) & set(theirs):
+            raise InputError(
+                f"The model's {kind} are {', '.join(ours)}, and the corpus has "
+                f"{', '.join(theirs) or 'none'}. Give a corpus that has one of them."
+            )
+    chosen = scored_split(corpus.recordings, split)
+    scored = [
+        found for found in corpus.recordings if found.ratings and chosen in (None, found.split)
+    ]
+    for found in scored:
+        for mark, what in fingerprints(found).items():
+            if mark in model.provenance.trained_on:
+                raise InputError(
+                    f"The model was trained on {what}, so a score here would be a leak. Score it "
+                    "on other subjects (renamed, if only the names are the same), or "
+                    "cross-validate its recipe with --recipe."
+                )
+    folds = [{scored[n] for n in fold} for fold in deal([r.subject for r in scored], DEFAULT_FOLDS)]
+    rounds = [Round([found for found in scored if found not in fold], [*fold]) for fold in folds]
+    return Protocol(f"a fitted model, on {chosen or 'every recording'}", rounds), scored

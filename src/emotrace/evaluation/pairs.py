@@ -1,0 +1,59 @@
+"""Held-out estimates beside the ratings that they are scored against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotrace.corpus import Recording
+from emotrace.model.ratings import rated_values
+from emotrace.signal import Array, Signal
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """One recording and one target: a row per rating. A clip has one row, and no times."""
+
+    recording: Recording
+    times: Array | None
+    rating: Array
+    estimate: Array
+    sd: Array
+    channels: Mapping[str, Array]
+    has_evidence: bool
+
+
+def rated_times(recording: Recording, target: str) -> Array | None:
+    """Return the times of `rated_values`, or None for one number per clip."""
+    rating = recording.ratings.get(target)
+    return rating.times[~np.isnan(rating.values[:, 0])] if isinstance(rating, Signal) else None
+
+
+def pair_up(
+    recording: Recording, target: str, trace: Signal | None, prior: tuple[float, float]
+) -> Pairs:
+    """Read a trace at the ratings' own times. Where it says nothing, the prior is scored.
+
+    So every rating counts, and no model gains by leaving out what is hard.
+    """
+    times, rating = rated_times(recording, target), rated_values(recording, target)
+    evidence = trace.column("sensors") > 0 if trace else np.zeros(0, bool)
+
+    def read(column: str, default: float) -> Array:
+        if not trace:
+            return np.full(len(rating), default)
+        values = trace.column(column).astype(np.float64)
+        if times is None:
+            present = values[evidence & ~np.isnan(values)]
+            return np.full(len(rating), present.mean() if len(present) else default)
+        found = np.interp(times, trace.times, values)
+        return np.where(np.isnan(found) | (times > float(trace.end)), default, found)
+
+    names = trace.columns[trace.columns.index("sensors") + 1 :] if trace else ()
+    channels = {
+        name.removesuffix(f".{target}"): read(name, prior[0])
+        for name in names
+        if name.endswith(f".{target}")
+    }
+    estimate, sd = read(target, prior[0]), read(f"{target}_sd", prior[1])
+    return Pairs(recording, times, rating, estimate, sd, channels, bool(evidence.any()))

@@ -1,0 +1,98 @@
+"""The result of an evaluation."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from emotrace.corpus import Recording
+from emotrace.evaluation.pairs import Pairs
+from emotrace.io.atomic import replacing
+from emotrace.io.source import FilePath
+from emotrace.metrics.bootstrap import interval, resampled_ccc
+from emotrace.metrics.scores import ccc, coverage_90, pcc, rmse
+from emotrace.model.trace import Trace
+from emotrace.signal import Array
+
+
+class Scores(dict[str, dict[str, Any]]):
+    """Scores by target, as `--json` writes them. An undefined score is None."""
+
+    def __init__(
+        self, by_target: Mapping[str, dict[str, Any]], traces: Mapping[str, Trace]
+    ) -> None:
+        super().__init__(by_target)
+        self.traces = traces
+        """Each held-out recording's trace, by name."""
+
+    def to_json(self, path: FilePath) -> None:
+        """Write the scores."""
+        with replacing(Path(path)) as file:
+            file.write(json.dumps(self, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def _defined(score: float) -> float | None:
+    return None if math.isnan(score) else score
+
+
+def _closeness(estimates: Sequence[Array], pairs: Sequence[Pairs]) -> dict[str, float | None]:
+    estimate, rating = np.concatenate(estimates), np.concatenate([each.rating for each in pairs])
+    return {score.__name__: _defined(score(estimate, rating)) for score in (ccc, pcc, rmse)}
+
+
+def _resamples(pairs: Sequence[Pairs]) -> Array:
+    return resampled_ccc(
+        [each.estimate for each in pairs],
+        [each.rating for each in pairs],
+        [each.recording.subject for each in pairs],
+    )
+
+
+def summarise(
+    pairs: Sequence[Pairs], baselines: Mapping[str, Mapping[Recording, Array]]
+) -> dict[str, Any]:
+    """Score one target."""
+    estimate, sd, rating = (
+        np.concatenate(side)
+        for side in zip(*((p.estimate, p.sd, p.rating) for p in pairs), strict=True)
+    )
+    timed = [each for each in pairs if each.times is not None]
+    by_recording = {p.recording.name: _defined(ccc(p.estimate, p.rating)) for p in timed}
+    defined = [score for score in by_recording.values() if score is not None]
+    channels = dict.fromkeys(name for each in pairs for name in each.channels)
+    constant = baselines["constant"]
+    return {
+        **_closeness([estimate], pairs),
+        "ccc_interval": interval(_resamples(pairs)),
+        "ccc_per_recording": float(np.mean(defined)) if defined else None,
+        "coverage_90": _defined(coverage_90(estimate, sd, rating)),
+        "rows": len(rating),
+        "recordings": len(pairs),
+        "recordings_without_evidence": sum(not each.has_evidence for each in pairs),
+        "subjects": len({each.recording.subject for each in pairs}),
+        "baselines": {
+            name: _closeness([estimates[each.recording] for each in pairs], pairs)
+            for name, estimates in baselines.items()
+        },
+        "channels": {
+            name: _closeness([p.channels.get(name, constant[p.recording]) for p in pairs], pairs)
+            for name in channels
+        },
+        "ccc_by_recording": by_recording,
+    }
+
+
+def compared(pairs: Sequence[Pairs], others: Sequence[Pairs]) -> dict[str, Any]:
+    """Compare with other estimates of the same ratings, on the same resampled subjects."""
+    ours, theirs = (_closeness([p.estimate for p in side], side) for side in (pairs, others))
+    difference = (
+        None if ours["ccc"] is None or theirs["ccc"] is None else ours["ccc"] - theirs["ccc"]
+    )
+    return {
+        **theirs,
+        "ccc_difference": difference,
+        "ccc_difference_interval": interval(_resamples(pairs) - _resamples(others)),
+    }
