@@ -1,0 +1,252 @@
+"""The lasso, solved exactly by least angle regression (Efron et al. 2004)."""
+
+import logging
+from functools import cached_property
+
+import numpy as np
+
+from emotrace.dsp.kernels import vector_kernel
+from emotrace.signal import Array
+
+_TOLERANCE = 1e-5
+"""How far an atom's correlation with the residual may be from what optimality asks of it."""
+_ENTRY = _TOLERANCE / 4
+"""An atom that would end up no further than this beyond the penalty is left out. This keeps out
+duplicates and all else that the active atoms span, so their Gram matrix stays invertible."""
+_RIDGE = 1e-7
+"""Too small to move a code past the tolerance, yet it keeps near twins apart in a second try."""
+
+
+@vector_kernel
+def _correlate(frames: Array, columns: Array, output: Array) -> None:
+    """Write `frames @ columns`. Unlike BLAS, this starts no threads and rounds all rows alike."""
+    width, size = columns.shape
+    first, second = np.empty(size, np.float32), np.empty(size, np.float32)
+    for one in range(0, len(frames), 2):  # two frames share each load of four columns
+        two = min(one + 1, len(frames) - 1)
+        x, y = frames[one], frames[two]
+        for atom in range(size):
+            first[atom] = second[atom] = 0
+        for at in range(0, width - 3, 4):
+            p, q, r, s = x[at], x[at + 1], x[at + 2], x[at + 3]
+            t, u, v, w = y[at], y[at + 1], y[at + 2], y[at + 3]
+            for atom in range(size):
+                a, b = columns[at, atom], columns[at + 1, atom]
+                c, d = columns[at + 2, atom], columns[at + 3, atom]
+                first[atom] += p * a + q * b + r * c + s * d
+                second[atom] += t * a + u * b + v * c + w * d
+        for at in range(width - width % 4, width):
+            p, t = x[at], y[at]
+            for atom in range(size):
+                first[atom] += p * columns[at, atom]
+                second[atom] += t * columns[at, atom]
+        for atom in range(size):
+            output[two, atom] = second[atom]
+        for atom in range(size):
+            output[one, atom] = first[atom]
+
+
+@vector_kernel
+def _turn(
+    gram: Array, active: Array, rates: Array, count: int, fall: float, slopes: Array, now: Array
+) -> None:
+    """Move the correlations `now` along their slopes, then sum the new slopes, four rows a pass.
+
+    Three zeros must follow the first `count` rates.
+    """
+    for at in range(0, count, 4):
+        i, j, k, m = active[at], active[at + 1], active[at + 2], active[at + 3]
+        p, q, r, s = rates[at], rates[at + 1], rates[at + 2], rates[at + 3]
+        if at == 0:
+            for n in range(len(slopes)):
+                now[n] -= fall * slopes[n]
+                slopes[n] = p * gram[i, n] + q * gram[j, n] + r * gram[k, n] + s * gram[m, n]
+        else:
+            for n in range(len(slopes)):
+                slopes[n] += p * gram[i, n] + q * gram[j, n] + r * gram[k, n] + s * gram[m, n]
+
+
+@vector_kernel
+def _first_to_enter(
+    correlations: Array, slopes: Array, level: float, keys: Array, numbers: Array
+) -> tuple[int, float]:
+    """Return the atom whose correlation first passes the falling level, and the level by then.
+
+    Each correlation is linear in the level. It can only pass it with the sign that it has at
+    level 0, so one division per atom is enough.
+    """
+    real = correlations.dtype.type
+    now, margin = real(level), real(_ENTRY)
+    best = np.int32(0)
+    for atom in range(len(keys)):
+        at_zero = correlations[atom] - now * slopes[atom]
+        closing = real(1) - np.copysign(real(1), at_zero) * slopes[atom]
+        # Positive floats sort as their bits do, and a maximum of integers vectorises.
+        key = np.float32((abs(at_zero) - margin) / max(closing, margin)).view(np.int32)
+        keys[atom] = key
+        best = max(best, key)
+    first = np.int32(0)
+    for atom in range(len(keys)):
+        first = max(first, np.int32(numbers[atom] & -(keys[atom] == best)))
+    return int(first), float(np.int32(best).view(np.float32))
+
+
+@vector_kernel
+def _grow(inverse: Array, count: int, gram: Array, active: Array, work: Array) -> float:
+    """Extend the inverse Gram matrix of `count` atoms by the next.
+
+    Returns its squared distance from their span, and leaves its regression on them in `work`.
+    """
+    atom = active[count]
+    pivot = np.float64(gram[atom, atom])
+    for row in range(count):
+        inverse[count, row] = gram[atom, active[row]]
+    for row in range(count):
+        total = 0.0
+        for column in range(count):
+            total += inverse[row, column] * inverse[count, column]
+        work[row] = total
+        pivot -= total * inverse[count, row]
+    for row in range(count):
+        share = work[row] / pivot
+        for column in range(count):
+            inverse[row, column] += share * work[column]
+        inverse[row, count] = inverse[count, row] = -share
+    inverse[count, count] = 1 / pivot
+    return float(pivot)
+
+
+@vector_kernel
+def _shrink(inverse: Array, count: int, leaving: int, rates: Array) -> None:
+    """Take one atom out of the inverse Gram matrix and the rates. The last takes its place."""
+    for row in range(count):
+        if row != leaving:
+            share = inverse[row, leaving] / inverse[leaving, leaving]
+            rates[row] -= share * rates[leaving]
+            for column in range(count):
+                inverse[row, column] -= share * inverse[leaving, column]
+    for row in range(count):
+        inverse[row, leaving] = inverse[row, count - 1]
+    for column in range(count):
+        inverse[leaving, column] = inverse[count - 1, column]
+    rates[leaving] = rates[count - 1]
+
+
+@vector_kernel
+def _walk(codes: Array, gram: Array, most: int, penalty: float) -> Array:
+    """Follow each frame's path down to the penalty, and return which ends are not optimal.
+
+    The level is the size of every active atom's correlation with the residual. As it falls, the
+    code moves in a straight line until an atom enters or a coefficient reaches 0 and leaves.
+    `codes` comes in holding each frame's correlations with the atoms.
+    """
+    size, real = len(gram), gram.dtype.type
+    failed = np.empty(len(codes), np.bool_)
+    start, correlations = np.empty(size, gram.dtype), np.empty(size, gram.dtype)
+    slopes, amounts = np.empty(size, gram.dtype), np.empty(most + 4, gram.dtype)
+    keys, numbers = np.empty(size, np.int32), np.empty(size, np.int32)
+    active = np.empty(most + 4, np.uint32)
+    signs, values, rates = np.empty(most), np.empty(most), np.empty(most)
+    inverse, work = np.empty((most, most)), np.empty(most)
+    for atom in range(size):
+        numbers[atom] = atom
+
+    for frame in range(len(codes)):
+        for atom in range(size):
+            correlations[atom] = start[atom] = codes[frame, atom]
+            slopes[atom] = codes[frame, atom] = 0
+        for place in range(most + 4):
+            amounts[place] = active[place] = 0
+        count, level = np.int64(0), 2.0  # above any correlation
+        for _ in range(20 * most + 20):
+            entering, passes = _first_to_enter(correlations, slopes, level, keys, numbers)
+            sign = np.copysign(1.0, correlations[entering] - level * slopes[entering])
+            step, leaving = level - penalty, -1
+            if passes > penalty:
+                closing = max(1 - sign * slopes[entering], _ENTRY)
+                step = min(max((level - sign * correlations[entering]) / closing, 0.0), step)
+            for place in range(count):
+                if signs[place] * (values[place] + step * rates[place]) < 0:
+                    step, leaving = max(-values[place] / rates[place], 0.0), place
+            for place in range(count):
+                values[place] += step * rates[place]
+            if leaving < 0 and not passes > penalty:
+                break
+            level -= step
+
+            if leaving >= 0:
+                _shrink(inverse, count, leaving, rates)
+                count -= 1
+                correlations[active[leaving]] = signs[leaving] * level
+                active[leaving], signs[leaving] = active[count], signs[count]
+                values[leaving], amounts[count] = values[count], 0
+            else:
+                active[count] = entering
+                pivot = _grow(inverse, count, gram, active, work) if count < most else 0.0
+                if not pivot > 0:
+                    break
+                rate = sign
+                for place in range(count):
+                    rate -= work[place] * signs[place]
+                rate /= pivot
+                for place in range(count):
+                    rates[place] -= rate * work[place]
+                signs[count], values[count], rates[count] = sign, 0.0, rate
+                count += 1
+
+            for place in range(count):
+                amounts[place] = rates[place]
+            _turn(gram, active, amounts, count, real(step), slopes, correlations)
+            for place in range(count):  # an active atom must not enter again
+                correlations[active[place]] = slopes[active[place]] = 0
+
+        for place in range(count):
+            codes[frame, active[place]] = amounts[place] = values[place]
+        _turn(gram, active, amounts, count, real(0), slopes, correlations)
+        faults = 0
+        for place in range(count):
+            reached = start[active[place]] - slopes[active[place]]
+            faults += not abs(reached - signs[place] * penalty) <= _TOLERANCE
+        limit = real(penalty + _TOLERANCE)
+        for atom in range(size):
+            faults += abs(start[atom] - slopes[atom]) > limit
+        failed[frame] = faults > 0
+    return failed
+
+
+class Lasso:
+    """Minimises |frame - code @ atoms|^2 / 2 + penalty * |code|_1, frame by frame.
+
+    Frames and atoms are float32 rows no longer than 1. The path is walked in single precision and
+    its end is checked against the optimality conditions. The rare frame that fails, among atoms
+    that are nearly collinear, is walked again in double precision.
+    """
+
+    def __init__(self, atoms: Array, penalty: float) -> None:
+        size, width = atoms.shape
+        self._columns, self._gram = _aligned(width, size), _aligned(size, size)
+        self._columns[:] = atoms.T
+        _correlate(np.array(atoms, order="C"), self._columns, self._gram)
+        self._most = min(size, 2 * width + 4)  # near twins can be active beyond the rank
+        self._penalty = float(penalty)
+
+    def encode(self, frames: Array, codes: Array) -> None:
+        """Write each frame's code to its row of `codes`. This may run in several threads."""
+        _correlate(frames, self._columns, codes)
+        failed = _walk(codes, self._gram, self._most, self._penalty)
+        if failed.any():
+            again = np.einsum("fw,wa->fa", frames[failed], self._columns, dtype=np.float64)
+            if _walk(again, self._precise_gram, self._most, self._penalty).any():
+                logging.getLogger(__name__).warning("A sparse code is inexact. Raise 'penalty'.")
+            codes[failed] = again
+
+    @cached_property
+    def _precise_gram(self) -> Array:
+        columns = self._columns.astype(np.float64)
+        return columns.T @ columns + _RIDGE * np.eye(len(self._gram))
+
+
+def _aligned(rows: int, columns: int) -> Array:
+    """Return a float32 table that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(rows * columns + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: rows * columns].reshape(rows, columns)
