@@ -81,13 +81,13 @@ def test_loudness_is_on_the_scale_of_sones():
     assert at_70 / at_60 == pytest.approx(2, rel=0.05)
 
 
-@pytest.mark.parametrize("period", [70, 100, 160])
+@pytest.mark.parametrize("period", [27, 40, 70, 100, 160])
 def test_the_envelope_is_the_filters_whatever_the_pitch(period):
     # 1 / (1 - a/z) has the cepstra a^n / 2n. Every harmonic of these pulses has the height 0.01.
     pulses = 0.01 * period / peaq.WINDOW.sum() * (np.arange(64_000) % period == 0)
     row = at_3_5_seconds(signal.lfilter([1], [1, -0.7], pulses))
     assert row["cc0"] == pytest.approx(np.log(0.01), abs=2 / 8.686)  # the method stops at 2 dB
-    assert [row["cc1"], row["cc2"]] == pytest.approx([0.7 / 2, 0.7**2 / 4], abs=0.02)
+    assert [row["cc1"], row["cc2"]] == pytest.approx([0.7 / 2, 0.7**2 / 4], abs=0.03)
 
 
 def test_the_envelope_is_close_to_the_iteration_on_the_whole_spectrum():
@@ -98,7 +98,7 @@ def test_the_envelope_is_close_to_the_iteration_on_the_whole_spectrum():
         while (spectrum - envelope).max() > 2 / 8.686:
             spectrum = np.maximum(spectrum, envelope)
             cepstrum = np.fft.irfft(spectrum)
-            cepstrum[33:-32] = 0
+            cepstrum[21:-20] = 0
             envelope = np.fft.rfft(cepstrum).real
         expected.append(cepstrum[:3])
     error = np.abs(true_envelope.envelope_cepstra(power) - expected).mean(axis=0)

@@ -11,7 +11,7 @@ from emotrace.signal import Array
 CEPSTRA = 3
 
 _CELLS = 64
-_ORDER = 32  # resolves no harmonics of a voice up to 250 Hz
+_ORDER = 20  # too smooth to dip between the harmonics of even a 600 Hz voice
 _TOLERANCE = float(2 * np.log(10) / 20)  # 2 dB
 _MOST_ROUNDS = 100
 _POWER_FLOOR = np.float32(1e-12)
