@@ -86,6 +86,13 @@ def _odd_columns(probes: Probes) -> Iterator[str]:
                 )
 
 
+def _answers(corpus: Corpus, probes: Probes) -> Iterator[str]:
+    for sensor, found in probes.items():
+        columns = {name.lower() for each in found.values() for name in each.columns}
+        for target in sorted(columns.intersection(corpus.targets)):
+            yield f"{sensor} has a column '{target}'. If it holds the ratings, remove it."
+
+
 def _traces(recording: Recording) -> dict[str, Signal]:
     return {name: each for name, each in recording.ratings.items() if isinstance(each, Signal)}
 
@@ -193,6 +200,7 @@ def check_corpus(path: FilePath, gold: str | None = None) -> Findings:
     if empty := [recording for recording in corpus.recordings if not recording.sources]:
         problems.append(f"There is no file for {_some(empty)}. Give one, or delete the row.")
     probes = _probe_all(corpus, problems)
+    notes += _answers(corpus, probes)
     problems += _odd_columns(probes)
     _compare_clocks(probes, notes, problems)
     problems += _leaks(corpus.recordings)

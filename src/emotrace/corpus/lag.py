@@ -22,8 +22,8 @@ _TREND_SECONDS = 20
 _BLOCK = 15 * _RATE
 _MOST_COLUMNS = 128
 _RIDGE = 0.1
-_LEAST_EVIDENCE = 5.0
-"""How many standard errors the peak must stand above zero."""
+_LEAST_EVIDENCE = 7.0
+"""How many standard errors the peak must stand above zero. It is the best of many shifts."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import glob
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -117,7 +118,9 @@ class _Row:
             value = parse_number(cell, self.table.mark)
         except ValueError as error:
             raise self.error(key, str(error)) from None
-        return value if math.isfinite(value) else None
+        if math.isnan(value) and not is_missing(cell):
+            raise self.error(key, "is infinite. Give a number")
+        return None if math.isnan(value) else value
 
     def whole_number(self, key: str, least: int) -> int | None:
         value = self.number(key)
@@ -155,8 +158,23 @@ class _Row:
         return list(dict.fromkeys(found))
 
 
+def _label(text: str) -> str:
+    """Names that look the same are the same, however a keyboard composed them."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def _refuse_answers(row: _Row, entry: Entry) -> None:
+    rated = {file.path for files in (entry.tables, *entry.raters.values()) for file in files}
+    for key, source in entry.recording.sources.items() if rated else ():
+        if key.startswith(TABLE_PREFIX) and source.path in rated and not source.channel:
+            raise row.error(
+                key, "also holds the ratings, which a model must not see. Split it into two tables"
+            )
+
+
 def _entry(row: _Row, columns: _Columns) -> Entry:
-    name, subject, split = row.text("recording"), row.text("subject"), row.text("split").lower()
+    name, subject = _label(row.text("recording")), _label(row.text("subject"))
+    split = row.text("split").lower()
     if not name or (not subject and "subject" in row.cells):
         raise row.table.error(
             row.place, f"the {'subject' if name else 'recording'} has no name. Give it one."
@@ -181,7 +199,7 @@ def _entry(row: _Row, columns: _Columns) -> Entry:
         numbers,
         split=SPLITS.get(split),
         fold=row.whole_number("fold", 0),
-        metadata={written: row.cells[key] for key, written in columns.metadata.items()},
+        metadata={written: _label(row.cells[key]) for key, written in columns.metadata.items()},
     )
     tables = row.sources("ratings") if "ratings" in row.cells else []
     return Entry(recording, tables, {target: files for target, files in raters.items() if files})
@@ -203,7 +221,10 @@ def read_manifest(path: Path, problems: list[str]) -> Listing:
             first = lines.setdefault(entry.recording.name, table.lines[place])
             if first != table.lines[place]:
                 raise row.error("recording", f"is also on line {first}. Give each its own name")
+            _refuse_answers(row, entry)
             entries.append(entry)
             datasets.add(row.text("dataset"))
+    if not entries and not problems:
+        raise InputError(f"{path}: the manifest lists no recordings. Add a row for each.")
     datasets.discard("")
     return Listing(entries, datasets.pop() if len(datasets) == 1 else None)

@@ -21,8 +21,9 @@ from emotrace.io.source import Source
 from emotrace.signal import Signal, missing
 
 _DIMENSIONS = ("arousal", "valence", "liking", "dominance")
-_NOT_RATINGS = ("video", "b", "button", "buttons")
-"""CASE's clip number, and the joystick button of CARMA and DARMA."""
+_BUTTONS = ("b", "button", "buttons")
+_AVERAGE = re.compile(r"(?<![a-z])(mean|average|avg|median)$", re.I)
+_SPREAD = re.compile(r"(?<![a-z])(sd|std|stdev|sem?|var|variance|min|max|count)$", re.I)
 
 
 class _Trace(NamedTuple):
@@ -40,8 +41,8 @@ def _open(source: Source, entry: Entry) -> tuple[Table, list[str]]:
         table = table.renamed(time_column(table), "time_ms")
     names = value_columns(table)
     # Raters are often called A, B and C, so only a rating tool's own export has a button.
-    if table.find("second", "jstime") and not table.find("a"):
-        names = [name for name in names if name.lower() not in _NOT_RATINGS]
+    if table.find("second") and not table.find("a"):
+        names = [name for name in names if name.lower() not in _BUTTONS]
     return table, [table.pick(source.channel, names)] if source.channel else names
 
 
@@ -65,6 +66,11 @@ def _by_rater(source: Source, entry: Entry, target: str) -> _Trace:
     others = [word for word in _DIMENSIONS if word not in target]
     if not source.channel and any(word in name.lower() for word in others for name in names):
         names = [name for name in names if target in name.lower()]
+    if len(names) > 1 and (named := table.find(target)) in names:
+        names = [named]
+    if averages := list(filter(_AVERAGE.search, names)):  # a spreadsheet's summary of the raters
+        own = [name for name in names if name not in averages and not _SPREAD.search(name)]
+        names = own or averages[:1]
     if not names:
         raise InputError(
             f"{source.path}: no column rates {target} (the columns are {', '.join(table.names)}). "

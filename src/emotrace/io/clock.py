@@ -22,7 +22,7 @@ _UNIT_NAMES = ("second", "seconds", "sec", "secs", "milliseconds", "ms", "minute
 _NAME = re.compile(
     rf"({'|'.join(_NAMES)})(?:in)?({'|'.join(_UNITS)}|h*mm?ss?f*)?|({'|'.join(_UNIT_NAMES)})"
 )
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d*)?)")
+_CLOCK = re.compile(r"(?:0 days )?(?:(\d+):)?(\d+):([0-5]?\d(?:[.,]\d*)?)")
 
 
 @lru_cache(maxsize=4096)
@@ -44,6 +44,8 @@ def time_column(table: Table) -> str:
     names = [name for name in table.names if is_time_name(name)]
     if names:
         return table.find("time") or min(names, key=lambda name: "time" not in name.lower())
+    if (start := table.find("start")) and table.find("end"):  # openSMILE's Python package
+        return start
     # openSMILE and SEWA write the recording's name and then the time, with or without a header.
     if not table.headed and len(table.names) > 2 and table.holds_text(table.names[0]):
         return table.names[1]
@@ -115,6 +117,8 @@ def seconds(table: Table, name: str | None = None, longest_step: float | None = 
         raise table.error(int(absent.argmax()), "there is no time. Give one, or delete the row.")
     if clock:
         return times
-    unit = _UNITS.get((_parts(name) or ("", ""))[1])
-    unit = unit or _implied_unit(table, name, times, longest_step)
+    written = (_parts(name) or ("", ""))[1]
+    if written and written not in _UNITS:
+        raise table.error(0, f"'{name}' holds plain numbers. Write the times as that name says.")
+    unit = _UNITS[written] if written else _implied_unit(table, name, times, longest_step)
     return times / round(1 / unit) if unit < 1 else times * unit

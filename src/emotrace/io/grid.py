@@ -39,7 +39,7 @@ def _find_rate(times: Array, steps: Array) -> tuple[Fraction, float]:
     near = [rate for rate in candidates if abs(rate * step - 1) < 0.03] or [1 / exact_rate(step)]
     for rate in near:
         rows = (times - times[0]) * float(rate)
-        if np.abs(rows - np.rint(rows)).max() <= 2 * rounding:
+        if np.abs(rows - np.rint(rows)).max() <= min(2 * rounding, 0.4):
             return rate, rounding
     return near[0], _ON_ROW
 
@@ -53,7 +53,7 @@ def _in_order(source: Source, times: Array, values: Array) -> tuple[Array, Array
     gaps = np.diff(times[order])
     shuffled = (steps < 0).any() and (steps > 0).any()
     # A sorted sheet still has even steps once sorted back; a clock that started again has not.
-    if shuffled and not gaps.min() > 0.6 * np.median(gaps):
+    if shuffled and not gaps.min() > 0.6 * gaps.mean():
         at = int((steps < 0).argmax())
         raise InputError(
             f"{source.path}: the time goes back from {times[at]:g} s to {times[at + 1]:g} s. "

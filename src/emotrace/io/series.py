@@ -15,7 +15,8 @@ from emotrace.signal import Signal
 
 _BOOKKEEPING = re.compile(
     r"(instance|file)?name|file|class|index|id|row|unnamed:\d+|indexlevel\d+|frame(index|number)?"
-    r"|(segment|face|subject|participant|recording)id|subject|participant|recording|success"
+    r"|(segment|subject|participant|recording|session|trial|video)(id)?|(face|rater|annotator)id"
+    r"|success|start|end"
 )
 _CARMA_SETTINGS = re.compile(r"(lower|upper)label|(minimum|midpoint|maximum)value|numberofsteps")
 

@@ -8,7 +8,7 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -48,7 +48,9 @@ def read_table(path: FilePath, key: Key = is_time_name, as_text: bool = False) -
         return _read_parquet(path)
     try:
         text = _read_text(path)
-        return _read_arff(path, text) if suffix == ".arff" else _read_csv(path, text, key, as_text)
+        if suffix == ".arff":
+            return _read_arff(path, text)
+        return _read_body(path, text, *_find_header(text, key), as_text)
     except (OSError, EOFError, zlib.error, csv.Error) as error:
         raise _unreadable(path, getattr(error, "strerror", None) or error) from error
 
@@ -87,16 +89,17 @@ def _filled(row: Row) -> list[str]:
     return [cell for cell in map(str.strip, row) if cell]
 
 
-def _keyed_header(head: Sequence[Row], key: Key) -> _Header | None:
+def _keyed_header(head: Iterable[Row], key: Key) -> _Header | None:
     """Return the row that names the key. A title may name it too, but has fewer words."""
-    best, most = None, 0
-    for place, row in enumerate(head):
+    best, most, above = None, 0, list[Row]()
+    for row in head:
+        if most > 1 and any(map(is_number, row[:2])):
+            break
         if len(row) > 1 and any(map(key, row)):
             words = sum(not is_number(cell.replace(":", "")) for cell in _filled(row))
             if words > most:
-                best, most = _Header(row, place + 1, head[:place]), words
-        elif best and len(row) > 1 and all(map(is_number, row[:2])):
-            break
+                best, most = _Header(row, len(above) + 1, above[:]), words
+        above.append(row)
     return best
 
 
@@ -116,20 +119,21 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _read_csv(path: Path, text: str, key: Key, as_text: bool) -> Table:
+def _find_header(text: str, key: Key) -> tuple[str, _Header]:
+    """Return the separator under which a row names the key, or else the one that most rows have."""
     lines = text[:_HEAD_BYTES].split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
-    heads = {}
-    for separator in _SEPARATORS:
-        if any(separator in line for line in lines):
-            heads[separator] = head = [next(_split([line], separator), []) for line in lines]
-            if separator != " " and (header := _keyed_header(head, key)):
-                return _read_body(path, text, separator, header, as_text)
-    split_rows = {mark: sum(len(row) > 1 for row in head) for mark, head in heads.items()}
-    usual = [mark for mark, count in split_rows.items() if 2 * count > len(_filled(lines))]
-    separator = usual[0] if usual else "\t"
-    head = heads.get(separator) or [[line] for line in lines]
-    header = _keyed_header(head, key) or _plain_header(head)
-    return _read_body(path, text, separator, header, as_text)
+
+    def head(separator: str) -> Iterator[Row]:
+        # Line by line, so that a stray quotation mark in a title cannot swallow the header.
+        return (next(_split([line], separator), []) for line in lines)
+
+    present = [mark for mark in _SEPARATORS if text.find(mark, 0, _HEAD_BYTES) >= 0]
+    for mark in present:
+        if mark != " " and (header := _keyed_header(head(mark), key)):
+            return mark, header
+    half = len(_filled(lines)) / 2
+    mark = next((mark for mark in present if sum(len(row) > 1 for row in head(mark)) > half), "\t")
+    return mark, _keyed_header(head(mark), key) or _plain_header(list(head(mark)))
 
 
 def _read_arff(path: Path, text: str) -> Table:
@@ -139,10 +143,8 @@ def _read_arff(path: Path, text: str) -> Table:
     names = ["".join(groups) for groups in _ATTRIBUTE.findall(text, 0, data.start())]
     if "{" in text[data.end() : data.end() + 20]:
         raise _unreadable(path, "sparse ARFF is not supported")
-    if "\n%" in text:
-        text = re.sub(r"^%.*", "", text, flags=re.M)
-        return _read_arff(path, text)
-    return _read_body(path, text, ",", _Header(names, text.count("\n", 0, data.end()) + 1), False)
+    header = _Header(names, text.count("\n", 0, data.end()) + 1)
+    return _read_body(path, re.sub(r"\n%.*", "\n", text), ",", header, as_text=False)
 
 
 def _read_body(path: Path, text: str, separator: str, header: _Header, as_text: bool) -> Table:
@@ -246,7 +248,7 @@ def _read_sheet(path: Path, key: Key) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             sheets = {
                 name: [
                     list(map(_cell_text, row))

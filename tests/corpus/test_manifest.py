@@ -1,0 +1,105 @@
+import numpy as np
+import openpyxl
+import pytest
+
+from emotrace.corpus import Corpus
+from emotrace.errors import InputError
+from emotrace.io.source import Source
+
+CLEAN = (
+    "recording,subject,split,audio,audio.offset,arousal,note\n"
+    "café 1,007,train,sound/a.wav,0.5,0.25,near by\n"
+    "talk 2,008,dev,sound/b.wav,,-1.5,\n"
+)
+SAME = {
+    "clean": CLEAN,
+    "german": CLEAN.replace(",", ";").replace("0.", "0,").replace("1.5", "1,5"),
+    "excel's unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "title and empty rows": "Recording,list\n\n" + CLEAN.replace("\n", "\n,,,,,,\n"),
+    "capitals": CLEAN.replace("recording", "Recording ").replace("audio.offset", "Audio Offset"),
+    "other words for splits": CLEAN.replace("train", "Training").replace("dev", "Validation"),
+    "backslashes": CLEAN.replace("/", "\\"),
+    "spaces": CLEAN.replace(",", " , "),
+    "composed letters": CLEAN.replace("é", "e\u0301").replace("near by", "near\u00a0by"),
+    "pasted together": CLEAN.replace("talk", CLEAN.partition("\n")[0] + "\ntalk"),
+}
+REFUSED = {
+    CLEAN.replace("recording", "name"): "no column 'recording'",
+    CLEAN.replace("subject", "speaker"): "Rename 'speaker'",
+    CLEAN.replace("audio,", "wav,"): "'audio.offset' needs a column 'audio'",
+    CLEAN.replace("audio,audio.offset", "wav,late"): "no column names a sensor",
+    CLEAN.replace("note", "Audio"): "two columns mean the same",
+    CLEAN.replace("talk 2", "café 1"): "line 3: .* is also on line 2",
+    CLEAN.replace("008", ""): "line 3: the subject has no name",
+    CLEAN.replace("dev", "holdout"): "line 3: 'holdout' .* is not a split",
+    CLEAN.replace("split", "fold"): "line 2: 'train' .* lists all 2 problems",
+    CLEAN.replace("0.5", "inf"): "line 2: 'inf' .* is infinite",
+    CLEAN.replace("0.25", "0,25"): "line 2: cell 8 has no name",
+    CLEAN.replace("0.25", "high"): "high: there is no such file",
+    CLEAN.replace("0.25", "raters/*.csv"): "matches no file",
+    CLEAN.replace("a.wav", "a" * 300): "cannot be a file's name",
+    CLEAN.encode("cp1252"): "line 2: .* Save the file as CSV UTF-8",
+    "recording,subject,features.all,arousal\na,a,t.csv,t.csv\n": "also holds the ratings",
+}
+
+
+def assert_clean(path):
+    first, second = Corpus.read(path).recordings
+    assert (first.name, first.subject, first.split, second.split) == (
+        "café 1",
+        "007",
+        "train",
+        "dev",
+    )
+    assert first.sources == {"audio": Source(path.parent / "sound" / "a.wav", offset=0.5)}
+    assert (first.ratings, second.ratings) == ({"arousal": 0.25}, {"arousal": -1.5})
+    assert first.metadata == {"note": "near by"}
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_every_way_of_saving_gives_the_same_corpus(write, kind):
+    assert_clean(write("corpus.csv", SAME[kind]))
+
+
+@pytest.mark.parametrize(("content", "cause"), REFUSED.items(), ids=REFUSED.values())
+def test_what_is_unclear_is_refused_with_its_cause(write, content, cause):
+    with pytest.raises(InputError, match=cause):
+        Corpus.read(write("corpus.csv", content))
+
+
+def test_a_workbook_and_the_folder_that_holds_it(tmp_path):
+    book = openpyxl.Workbook()
+    for line in CLEAN.splitlines():
+        book.active.append([0.25 if cell == "0.25" else cell or None for cell in line.split(",")])
+    book.save(tmp_path / "corpus.xlsx")
+    assert_clean(tmp_path / "corpus.xlsx")
+    assert len(Corpus.read(tmp_path).recordings) == 2
+
+
+def test_sensors_channels_faces_and_no_ratings(write):
+    signals = write("signals.csv")
+    corpus = Corpus.read(
+        write(
+            "corpus.csv",
+            "recording,video,video.face,video.offset,audio,ecg,features.face,dataset\n"
+            "a,a.mp4,2,1.5,,signals.csv:Lead II,,SEWA\nb,b.mp4,,,b.wav,NA,face.csv,SEWA\n",
+        )
+    )
+    first, second = corpus.recordings
+    assert (corpus.targets, corpus.dataset, first.subject) == ((), "SEWA", "a")
+    assert set(corpus.sensors) == {"video", "audio", "ecg", "features.face"}
+    assert first.sources["video"] == Source(signals.with_name("a.mp4"), offset=1.5, face=2)
+    assert first.sources["audio"] == first.sources["video"]
+    assert first.sources["ecg"] == Source(signals, "Lead II")
+    assert second.sources["audio"].path.name == "b.wav"
+    assert set(corpus.subset([second]).sensors) == {"video", "audio", "features.face"}
+
+
+def test_the_shared_manifests(shared):
+    clips = Corpus.read(shared / "data" / "crema-d")
+    assert (len(clips.recordings), len({each.subject for each in clips.recordings})) == (7442, 91)
+    film = Corpus.read(shared / "data" / "studyforrest" / "corpus.csv").recordings[1]
+    table = np.loadtxt(shared / "data/studyforrest/arousal/seg1.csv", delimiter=",", skiprows=1)
+    np.testing.assert_allclose(
+        film.ratings["arousal"].values[:, 0], table[:, 1:].mean(1), atol=1e-6
+    )
