@@ -10,6 +10,7 @@ import numpy as np
 
 from emotrace.dsp.gaps import filter_within, gaussian_window
 from emotrace.dsp.kernels import kernel
+from emotrace.dsp.prediction import inverse_filters
 from emotrace.dsp.spectra import FRAME_RATE, Filterbank
 from emotrace.signal import Array
 from emotrace.stage import Chain, RowByRow, Run, Windowed
@@ -41,35 +42,19 @@ def _to_powers() -> Array:
 
 
 @kernel
-def _predictor(products: Array, terms: Array) -> None:
-    """Write the prediction polynomial to `terms` by Levinson's recursion."""
-    error = products[0] * (1 + 1e-5) + 1e-30  # a floor at -50 dB keeps it stable for a tone
-    for term in range(len(terms)):
-        terms[term] = term == 0
-    for order in range(1, ORDER + 1):
-        total = 0.0
-        for term in range(order):
-            total += terms[term] * products[order - term]
-        reflection = -total / error
-        for term in range(order // 2 + 1):
-            low, high = terms[term], terms[order - term]
-            terms[term], terms[order - term] = low + reflection * high, high + reflection * low
-        error *= 1 - reflection * reflection
-
-
-@kernel
-def _line_cosines(products: Array, to_powers: Array) -> Array:
+def _line_cosines(filters: Array, to_powers: Array) -> Array:
     """Return the cosines of the LSFs, which are the roots of two polynomials in turn."""
-    cosines = np.empty((len(products), ORDER), np.float32)
-    terms, powers = np.empty(ORDER + 2), np.empty((2, _HALF + 1))
-    for row in range(len(products)):
-        _predictor(products[row], terms)
+    cosines = np.empty((len(filters), ORDER), np.float32)
+    powers = np.empty((2, _HALF + 1))
+    for row in range(len(filters)):
+        terms = filters[row]
         for side in range(2):
             sign, half = 1 - 2 * side, 0.0
             for power in range(_HALF + 1):
                 powers[side, power] = 0
             for term in range(_HALF + 1):
-                half = terms[term] + sign * (terms[ORDER + 1 - term] - half)
+                mirrored = terms[ORDER + 1 - term] if term else 0.0
+                half = terms[term] + sign * (mirrored - half)
                 for power in range(_HALF + 1):
                     powers[side, power] += to_powers[power, term] * half
         # The roots are real and interlaced, so Newton's method runs down to each from the last.
@@ -93,7 +78,9 @@ def _line_cosines(products: Array, to_powers: Array) -> Array:
 def rms_and_lines(power: Array) -> Array:
     """Return each power spectrum's RMS, on any fixed scale, then its `ORDER` LSFs in radians."""
     products = _lag_products(power.shape[1])(power)
-    lines = np.arccos(np.clip(_line_cosines(products, _to_powers()), -1, 1))
+    floored = products.astype(np.float64)
+    floored[:, 0] += 1e-5 * floored[:, 0] + 1e-30  # noise at -50 dB keeps a tone's filter stable
+    lines = np.arccos(np.clip(_line_cosines(inverse_filters(floored), _to_powers()), -1, 1))
     return np.column_stack([np.sqrt(products[:, 0]), lines])
 
 
