@@ -14,9 +14,13 @@ from emotrace.io.source import Source
 def open_media(source: Source) -> Iterator[InputContainer]:
     """Open a local file, and turn FFmpeg's errors into ones that name it."""
     path = source.existing()
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Give one of the recordings in it.")
+    # A playlist or a name such as "http:x" must not make FFmpeg reach for the network.
+    options = {"protocol_whitelist": "file"}
+    if path.suffix.lower() == ".wav":
+        options["max_size"] = "65536"  # bytes per packet; the default makes thousands a minute
     try:
-        # A playlist or a name such as "http:x" must not make FFmpeg reach for the network.
-        options = {"protocol_whitelist": "file"}
         with av.open(f"file:{path}", options=options, metadata_errors="ignore") as container:
             yield container
     except av.FFmpegError as error:

@@ -1,0 +1,152 @@
+"""Decoding a file's sound track into long batches of its own samples."""
+
+import logging
+import wave
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from emotrace.errors import AbsentSensorError
+from emotrace.io.media import clock_shift, open_media
+from emotrace.io.source import Source
+from emotrace.signal import Array
+
+log = logging.getLogger(__name__)
+
+CHUNK_SECONDS = 30
+CLOCK_SLACK = 0.05
+"""Timestamps are rounded, so only a larger jump than this many seconds is a gap."""
+_NUMBER_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+_BATCH_SAMPLES = 1 << 19
+_UNKNOWN_SIZE = 0x7FFF0000
+"""A WAV file that was written to a pipe claims at least this many bytes."""
+
+
+class Batch(NamedTuple):
+    """Unbroken sound that starts at `time` on the recording's clock."""
+
+    time: float
+    rate: int
+    samples: Array
+    """Samples by channels, in the file's own number type."""
+
+
+def _batch_size(rate: int) -> int:
+    return min(_BATCH_SAMPLES, CHUNK_SECONDS * rate)
+
+
+def _check_length(source: Source, found: float, announced: float) -> None:
+    if 0 < found < announced - 0.5:
+        log.warning(
+            "%s: the file is cut short. Using the %.1f s of sound that it holds, of %.1f s.",
+            *(source.path, found, announced),
+        )
+
+
+def _open_plain_wav(source: Source) -> wave.Wave_read | None:
+    """Open a 16-bit WAV file. FFmpeg takes far longer to probe a short one than to read it."""
+    path = source.existing()
+    if path.suffix.lower() != ".wav" or not path.is_file():
+        return None
+    try:
+        file = wave.open(str(path))  # noqa: SIM115
+    except (wave.Error, EOFError, OSError, RuntimeError):
+        return None
+    size = file.getnframes() * file.getnchannels() * 2
+    # A pipe or a killed recorder leaves no true size in the header. FFmpeg reads on to the end.
+    if file.getsampwidth() == 2 and file.getframerate() and 0 < size < _UNKNOWN_SIZE:
+        return file
+    file.close()
+    return None
+
+
+def _wav_batches(file: wave.Wave_read, source: Source) -> Iterator[Batch]:
+    rate, channels, done = file.getframerate(), file.getnchannels(), 0
+    while count := len(data := file.readframes(_batch_size(rate))) // (2 * channels):
+        samples = np.frombuffer(data, np.int16, count * channels).reshape(count, channels)
+        yield Batch(source.offset + done / rate, rate, samples)
+        done += count
+    _check_length(source, done / rate, file.getnframes() / rate)
+
+
+def _frames(container: InputContainer, source: Source) -> Iterator[av.AudioFrame]:
+    """Yield every frame that can be decoded. It is an error only if there is none."""
+    damage, decoded = None, False
+    try:
+        for packet in container.demux(container.streams.audio[0]):
+            try:
+                frames = packet.decode()
+            except av.FFmpegError as error:
+                damage = error
+            else:
+                decoded = decoded or bool(frames)
+                yield from frames
+    except av.FFmpegError as error:
+        damage = error
+    if damage and not decoded:
+        raise damage
+    if damage:
+        log.warning("%s: part of the sound is damaged. Using the rest.", source.path)
+
+
+def _appended(queue: av.AudioFifo, frame: av.AudioFrame) -> bool:
+    """Add a frame unless its format is new. Comparing formats in Python would be much slower."""
+    try:
+        queue.write(frame)
+    except ValueError:
+        return False
+    return True
+
+
+def _drained(queue: av.AudioFifo, time: float) -> Iterator[Batch]:
+    if (frame := queue.read()) is not None:
+        kind = np.dtype(_NUMBER_TYPES[frame.format.packed.name])
+        count, planar = frame.samples, frame.format.is_planar
+        per_plane = count if planar else count * frame.layout.nb_channels
+        planes = [np.frombuffer(plane, kind, per_plane) for plane in frame.planes]
+        samples = np.stack(planes).T if len(planes) > 1 else planes[0].reshape(count, -1)
+        yield Batch(time, frame.sample_rate, samples)
+
+
+def _container_batches(container: InputContainer, source: Source) -> Iterator[Batch]:
+    """Gather codec frames, which last a few milliseconds, in FFmpeg and not in Python.
+
+    A jump in time or a change of format starts a new batch.
+    """
+    if not container.streams.audio:
+        raise AbsentSensorError(
+            f"{source.path}: there is no sound in this file. Give one with an audio track."
+        )
+    stream, shift = container.streams.audio[0], clock_shift(container, source)
+    queue, start, due, full = av.AudioFifo(), 0.0, 0.0, None
+    for frame in _frames(container, source):
+        time, frame.pts = frame.time, None
+        jumped = time is not None and (full is None or time - due > CLOCK_SLACK)
+        if jumped or full is None or due >= full or not _appended(queue, frame):
+            yield from _drained(queue, start + shift)
+            start = due = time if jumped else due
+            if full is None and start >= 0:
+                # FFmpeg overstates where Opus in WebM starts, unless it was encoded from 48 kHz.
+                shift = max(shift, source.offset - start)
+            full = start + _batch_size(frame.sample_rate) / frame.sample_rate
+            queue = av.AudioFifo()
+            queue.write(frame)
+        due += frame.samples / frame.sample_rate
+    yield from _drained(queue, start + shift)
+    # Bare MP3 and AAC streams only have a length that is guessed from their bit rate.
+    if stream.duration and stream.time_base and container.format.name not in ("mp3", "aac"):
+        first = float((stream.start_time or 0) * stream.time_base)
+        _check_length(source, due - first, float(stream.duration * stream.time_base))
+
+
+def decode(source: Source) -> Iterator[Batch]:
+    """Yield the first audio stream. What a damaged file still holds is kept, with a warning."""
+    if file := _open_plain_wav(source):
+        with file:
+            yield from _wav_batches(file, source)
+    else:
+        with open_media(source) as container:
+            yield from _container_batches(container, source)
