@@ -248,7 +248,7 @@ def _read_sheet(path: Path, key: Key) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             sheets = {
                 name: [
                     list(map(_cell_text, row))
