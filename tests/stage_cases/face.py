@@ -2,6 +2,7 @@ from functools import cache
 
 import numpy as np
 
+from emotrace.face.crops import FaceCrops
 from emotrace.face.track import TrackFace
 from tests.face.scenes import head, need_dlib, scene, video
 from tests.stage_cases import Case
@@ -34,6 +35,10 @@ def tracked(seed, request):
     return _tracked(seed)
 
 
+def crops(seed, request):
+    return FaceCrops(16).apply(tracked(seed, request))
+
+
 CASES = [
     Case("face", {"rate": 20, "mesh": True, "patch": 8}, frames),
     Case("dlib-face", {"rate": 50, "patch": 8}, frames_for_dlib),
@@ -41,4 +46,5 @@ CASES = [
     Case("landmarks", {}, tracked),
     Case("face-crops", {}, tracked, tolerance=1e-4),
     Case("face-geometry", {}, tracked),
+    Case("lgbp-top", {"blocks": 2}, crops),
 ]

@@ -7,4 +7,5 @@ STAGES = {
     "landmarks": "select:Landmarks",
     "face-crops": "crops:FaceCrops",
     "face-geometry": "geometry:FaceGeometry",
+    "lgbp-top": "lgbp:LgbpTop",
 }

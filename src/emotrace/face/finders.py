@@ -1,11 +1,13 @@
 """Ways to find faces in a frame. Who they belong to is decided elsewhere."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
 
+from emotrace.dsp.kernels import THREADS
 from emotrace.errors import import_extra
 from emotrace.face.landmarker import landmarker, view_of
 from emotrace.face.points import Face
@@ -24,6 +26,7 @@ DLIB_POINTS = ModelFile(
 )
 _SMALLEST_TILE = 160
 _REFITS = 3
+_QUICK_SECONDS = 0.05
 
 
 class Finder(Protocol):
@@ -35,8 +38,8 @@ class Finder(Protocol):
     def glance(self, frame: Array, last: Face | None) -> list[Face]:
         """Return the faces that a quick search finds. Successive glances cover the whole frame."""
 
-    def follow(self, frame: Array, last: Face) -> Face | None:
-        """Return the face that is where `last` was."""
+    def follow(self, frame: Array, last: Face, upcoming: Array | None) -> Face | None:
+        """Return the face that is where `last` was. Work may start on the `upcoming` frame."""
 
     def neighbours(self, frame: Array, face: Face) -> list[Face]:
         """Return the other faces close to this one."""
@@ -51,11 +54,36 @@ def _pyramid(height: int, width: int) -> list[list[Square]]:
     return [coarse, *(tiles(height, width, side) for side in finer if side >= _SMALLEST_TILE)]
 
 
-class MeshFinder:
-    """The Face Landmarker. One frame's mesh places the next, so the detector mostly rests."""
+def _settle(frame: Array, view: Square) -> Face | None:
+    """Fit the mesh, and again while the face is not where its view expected it."""
+    for _ in range(_REFITS):
+        face = landmarker().fit(frame, view)
+        if face is None:
+            return None
+        used, view = view, view_of(face)
+        shift, change = abs(view.centre - used.centre), abs(view.side - used.side)
+        if shift < 0.08 * abs(view.side) and change < 0.15 * abs(view.side):
+            return face
+    return None
 
-    def __init__(self) -> None:
+
+@cache
+def _fitters() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(THREADS, "emotrace-face")
+
+
+class MeshFinder:
+    """The Face Landmarker. An earlier mesh places the next view, so the detector mostly rests.
+
+    Where frames come quickly, it is the mesh from two frames before, so that two are fitted at
+    once. The views are the same whether or not the upcoming frame was at hand.
+    """
+
+    def __init__(self, step: float) -> None:
+        self._quick = step <= _QUICK_SECONDS
         self._glances = 0
+        self._followed: Face | None = None
+        self._plan: tuple[Square, Future[Face | None] | None] | None = None
 
     def everyone(self, frame: Array) -> list[Face]:
         faces: list[Face] = []
@@ -73,8 +101,16 @@ class MeshFinder:
             places.insert(0, Square(last.square.centre, 3 * last.size))
         return self._search(frame, places, [])
 
-    def follow(self, frame: Array, last: Face) -> Face | None:
-        return self._settle(frame, view_of(last))
+    def follow(self, frame: Array, last: Face, upcoming: Array | None) -> Face | None:
+        fresh = view_of(last)
+        view, started = self._plan if self._plan and last is self._followed else (fresh, None)
+        if self._quick:
+            self._plan = fresh, None
+            if upcoming is not None and THREADS > 1:
+                self._plan = fresh, _fitters().submit(_settle, upcoming, fresh)
+        face = started.result() if started else _settle(frame, view)
+        self._followed = face or (None if view is fresh else _settle(frame, fresh))
+        return self._followed
 
     def neighbours(self, frame: Array, face: Face) -> list[Face]:
         return self._search(frame, [Square(face.square.centre, 4 * face.size)], [face])
@@ -85,22 +121,10 @@ class MeshFinder:
             for view in landmarker().detect(frame, tile):
                 if any(face.overlaps(view.centre) for face in faces):
                     continue
-                found = self._settle(frame, view)
+                found = _settle(frame, view)
                 if found and not any(face.overlaps(found.square.centre) for face in faces):
                     faces.append(found)
         return faces[len(known) :]
-
-    def _settle(self, frame: Array, view: Square) -> Face | None:
-        """Fit the mesh, and again while the face is not where its view expected it."""
-        for _ in range(_REFITS):
-            face = landmarker().fit(frame, view)
-            if face is None:
-                return None
-            used, view = view, view_of(face)
-            shift, change = abs(view.centre - used.centre), abs(view.side - used.side)
-            if shift < 0.08 * abs(view.side) and change < 0.15 * abs(view.side):
-                return face
-        return None
 
 
 @cache
@@ -136,7 +160,7 @@ class DlibFinder:
     def glance(self, frame: Array, last: Face | None) -> list[Face]:
         return self.everyone(frame)
 
-    def follow(self, frame: Array, last: Face) -> Face | None:
+    def follow(self, frame: Array, last: Face, upcoming: Array | None) -> Face | None:
         near = (face for face in self.everyone(frame) if last.overlaps(face.square.centre))
         return next(near, None)
 

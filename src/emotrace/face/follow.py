@@ -4,8 +4,6 @@ import logging
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from emotrace.errors import InputError
 from emotrace.face.finders import Finder
 from emotrace.face.looks import Album, look_of, same_shading
@@ -16,6 +14,7 @@ log = logging.getLogger(__name__)
 
 _NEW_LOOK = 0.13
 _MOST_PEOPLE = 64
+_SMALLEST_FRAME = 16
 _FULL_SEARCH_SECONDS = 0.5
 """The least time between two full searches."""
 _REST_SECONDS = 0.15
@@ -48,14 +47,16 @@ class Follower:
         self._rest = 0.0
         self._seconds_found = self._seconds_refused = 0.0
 
-    def find(self, frame: Array) -> Face | None:
-        """Return the person's face in the next frame."""
+    def find(self, frame: Array, upcoming: Array | None) -> Face | None:
+        """Return the person's face in the next frame. `upcoming` is the one after, if known."""
         before, self._last_look = self._last_look, None
         self._rest -= self._step
-        if not np.ptp(frame[::16, ::16]) and not np.ptp(frame):
+        if min(frame.shape[:2]) < _SMALLEST_FRAME or not (
+            frame[len(frame) // 2].any() or frame.max()
+        ):
             return None
         if before is not None and self._last:
-            face = self._finder.follow(frame, self._last)
+            face = self._finder.follow(frame, self._last, upcoming)
             if face and self._accept(frame, [face], before):
                 return face
         if self._rest > 0:

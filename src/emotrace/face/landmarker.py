@@ -3,9 +3,13 @@
 See Bazarevsky et al. 2019 (BlazeFace), Kartynnik et al. 2019 and Grishchenko et al. 2023.
 """
 
-import threading
+import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -43,21 +47,46 @@ def _anchors() -> Array:
 _ANCHORS = _anchors()
 
 
+@contextmanager
+def _native_notes_hidden() -> Iterator[None]:
+    """LiteRT announces its first interpreter on standard error, and has no switch for that."""
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
+
+
 class _Network:
+    """A graph that several threads may run at once, each on an interpreter of its own."""
+
     def __init__(self, graph: bytes) -> None:
+        self._graph = graph
+        self._idle = [self._load()]
+        self._input = self._idle[0].get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._idle[0].get_output_details()]
+
+    def _load(self) -> Any:
         from ai_edge_litert.interpreter import Interpreter
 
-        self._interpreter = Interpreter(model_content=graph, num_threads=1)
-        self._interpreter.allocate_tensors()
-        self._input = self._interpreter.get_input_details()[0]["index"]
-        self._outputs = [output["index"] for output in self._interpreter.get_output_details()]
-        self._busy = threading.Lock()
+        # LiteRT's own threads spin while they wait, which is ruinous on a busy machine.
+        interpreter = Interpreter(model_content=self._graph, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter
 
     def __call__(self, values: Array) -> list[Array]:
-        with self._busy:
-            self._interpreter.set_tensor(self._input, values[None])
-            self._interpreter.invoke()
-            return [self._interpreter.get_tensor(index).ravel() for index in self._outputs]
+        try:
+            interpreter = self._idle.pop()
+        except IndexError:
+            interpreter = self._load()
+        interpreter.set_tensor(self._input, values[None])
+        interpreter.invoke()
+        outputs = [interpreter.get_tensor(index).ravel() for index in self._outputs]
+        self._idle.append(interpreter)
+        return outputs
 
 
 def view_of(face: Face) -> Square:
@@ -75,7 +104,7 @@ class Landmarker:
     """The three networks. They keep nothing from one call to the next."""
 
     def __init__(self) -> None:
-        with zipfile.ZipFile(BUNDLE.locate()) as bundle:
+        with zipfile.ZipFile(BUNDLE.locate()) as bundle, _native_notes_hidden():
             self._detector = _Network(bundle.read("face_detector.tflite"))
             self._mesh = _Network(bundle.read("face_landmarks_detector.tflite"))
             self._scores = _Network(bundle.read("face_blendshapes.tflite"))
@@ -107,7 +136,7 @@ class Landmarker:
     def fit(self, frame: Array, view: Square) -> Face | None:
         """Return the face that fills a view, if there is one."""
         picture = cut(frame, view, _MESH_SIZE, most_taps=1)
-        if np.ptp(picture[::8, ::8]) < _FLAT:
+        if np.ptp(picture[::8]) < _FLAT:
             return None
         vertices, presence, _ = self._mesh(picture)
         if not presence[0] > 0:

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain, pairwise
 from typing import Annotated
 
 import numpy as np
@@ -42,9 +43,11 @@ class _Watch(Run):
         edges -= edges[0]
         self._frames += len(rows)
         output = missing(edges[-1], (self._width,))
-        for index in np.flatnonzero(np.diff(edges)):
-            frame = np.ascontiguousarray(rows[index])
-            if face := self._follower.find(frame):
+        shown = np.flatnonzero(np.diff(edges))
+        frames = chain((np.ascontiguousarray(rows[index]) for index in shown), [None])
+        for index, (frame, upcoming) in zip(shown, pairwise(frames), strict=True):
+            assert frame is not None
+            if face := self._follower.find(frame, upcoming):
                 output[edges[index] : edges[index + 1]] = self._row_of(frame, face)
         return output
 
@@ -66,7 +69,7 @@ class _Track(Stage):
     rate: Rate = 25.0
 
     @abstractmethod
-    def _finder(self) -> Finder:
+    def _finder(self, step: float) -> Finder:
         """Load the models, so that a missing one is reported before any frame is read."""
 
     def _extra_columns(self) -> tuple[str, ...]:
@@ -85,7 +88,7 @@ class _Track(Stage):
     def open(self, source: Layout, weights: Weights) -> Run:
         output = self.describe(source)
         step = float(1 / min(source.rate, output.rate))
-        follower = Follower(self._finder(), self.face, self.tolerance, step)
+        follower = Follower(self._finder(step), self.face, self.tolerance, step)
         return _Watch(follower, self._row, len(output.columns), source.rate / output.rate)
 
     def _row(self, frame: Array, face: Face) -> Array:
@@ -103,9 +106,9 @@ class TrackFace(_Track):
     mesh: bool = False
     """Add all 478 points, in three dimensions."""
 
-    def _finder(self) -> Finder:
+    def _finder(self, step: float) -> Finder:
         landmarker()
-        return MeshFinder()
+        return MeshFinder(step)
 
     def _extra_columns(self) -> tuple[str, ...]:
         return (*POSE_COLUMNS, *BLENDSHAPES, *(MESH_COLUMNS if self.mesh else ()))
@@ -123,6 +126,6 @@ class TrackFaceWithDlib(_Track):
     upsample: Annotated[int, Meta(ge=0, le=2)] = 0
     """Doublings of the frame. Each halves the smallest face found, which starts at 80 pixels."""
 
-    def _finder(self) -> Finder:
+    def _finder(self, step: float) -> Finder:
         dlib_models()
         return DlibFinder(self.upsample)

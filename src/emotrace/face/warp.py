@@ -29,40 +29,49 @@ class Square(NamedTuple):
 
 @vector_kernel
 def _resample(
-    pixels: Array, width: int, corner: complex, step: complex, gain: float, output: Array
+    words: Array, width: int, corner: complex, step: complex, gain: float, output: Array
 ) -> None:
-    """Sample interleaved RGB bilinearly at `corner + (column + i row) step`. Edges repeat."""
-    size, height = len(output), len(pixels) // (3 * width)
-    right, bottom = np.float32(width - 1), np.float32(height - 1)
-    across, down, scale = np.float32(step.real), np.float32(step.imag), np.float32(gain / 65536)
-    zero, levels = np.float32(0), np.float32(256)
-    xs, ys = np.empty(size, np.int32), np.empty(size, np.int32)
-    three, eight, stride = np.uint64(3), np.uint64(8), np.uint64(3 * width)
-    one, two, low, full = np.uint64(1), np.uint64(2), np.uint64(255), np.uint64(256)
+    """Sample bilinearly at `corner + (column + i row) step`. Edges repeat.
+
+    Only the fetching of pixels is scalar, so it has a loop of its own and the others vectorise.
+    """
+    size, last = len(output), np.int32(len(words) - 1)
+    right, bottom = np.float32(width - 1), np.float32((len(words) + 1) // width - 1)
+    across, down, zero = np.float32(step.real), np.float32(step.imag), np.float32(0)
+    stride, scale = np.int32(width), np.float32(gain)
+    near = np.empty((4, size), np.uint32)
+    every, (a, b, c, d) = near.reshape(-1), (near[0], near[1], near[2], near[3])
+    dx, dy = np.empty(size, np.float32), np.empty(size, np.float32)
     for row in range(size):
         x0 = np.float32(corner.real - row * step.imag)
         y0 = np.float32(corner.imag + row * step.real)
-        for column in range(size):
-            xs[column] = min(max(x0 + np.float32(column) * across, zero), right) * levels
-            ys[column] = min(max(y0 + np.float32(column) * down, zero), bottom) * levels
-        line = output[row]
-        for column in range(size):
-            # Unsigned fixed point spares the checks for negative indices and the conversions.
-            x, y = np.uint64(xs[column]), np.uint64(ys[column])
-            dx, dy = x & low, y & low
-            a = (y >> eight) * stride + (x >> eight) * three
-            b = a + three if dx else a
-            c, d = (a + stride, b + stride) if dy else (a, b)
-            for colour in (np.uint64(0), one, two):
-                upper = pixels[a + colour] * (full - dx) + pixels[b + colour] * dx
-                lower = pixels[c + colour] * (full - dx) + pixels[d + colour] * dx
-                line[column, colour] = (
-                    np.float32(np.int32(upper * (full - dy) + lower * dy)) * scale
-                )
+        for n in range(size):
+            x = min(max(x0 + np.float32(np.int32(n)) * across, zero), right)
+            y = min(max(y0 + np.float32(np.int32(n)) * down, zero), bottom)
+            dx[n], dy[n] = x - np.floor(x), y - np.floor(y)
+            a[n] = np.int32(y) * stride + np.int32(x)
+        for n in range(size):
+            b[n], c[n], d[n] = a[n] + 1, a[n] + stride, a[n] + stride + 1
+        for n in range(4 * size):
+            every[n] = words[min(every[n], np.uint32(last))]
+        line = output[row].reshape(-1)
+        for n in range(size):
+            line[3 * n] = scale * _blend(a[n], b[n], c[n], d[n], 0, dx[n], dy[n])
+            line[3 * n + 1] = scale * _blend(a[n], b[n], c[n], d[n], 8, dx[n], dy[n])
+            line[3 * n + 2] = scale * _blend(a[n], b[n], c[n], d[n], 16, dx[n], dy[n])
+
+
+@vector_kernel
+def _blend(a: int, b: int, c: int, d: int, shift: int, dx: float, dy: float) -> np.float32:
+    """Interpolate one colour between four packed pixels."""
+    p, q = np.float32(np.int32(a >> shift & 255)), np.float32(np.int32(b >> shift & 255))
+    r, s = np.float32(np.int32(c >> shift & 255)), np.float32(np.int32(d >> shift & 255))
+    upper, lower = p + (q - p) * dx, r + (s - r) * dx
+    return upper + (lower - upper) * dy
 
 
 def cut(frame: Array, square: Square, size: int, most_taps: int = _MOST_TAPS) -> Array:
-    """Return a square of an RGB frame as (size, size, 3) values from 0 to 1.
+    """Return a square of a contiguous RGB frame as (size, size, 3) values from 0 to 1.
 
     Where the square shrinks, up to `most_taps` squared samples are averaged against aliasing.
     """
@@ -70,10 +79,11 @@ def cut(frame: Array, square: Square, size: int, most_taps: int = _MOST_TAPS) ->
     fine = size * taps
     step = complex(square.side / fine)
     corner = complex(square.centre - (0.5 + 0.5j) * (square.side - step + 1))
+    # Overlapping words fetch a pixel in one load. The last has no fourth byte and is left out.
+    words = np.ndarray(frame.size // 3 - 1, "<u4", frame, strides=3)
+    words.flags.writeable = False  # so that one compiled signature serves every frame
     output = np.empty((fine, fine, 3), np.float32)
-    pixels = frame.reshape(-1)
-    pixels.flags.writeable = False  # so that one compiled signature serves every frame
-    _resample(pixels, frame.shape[1], corner, step, 1 / (255 * taps * taps), output)
+    _resample(words, frame.shape[1], corner, step, 1 / (255 * taps * taps), output)
     return output if taps == 1 else _box_sums(output, taps)
 
 
