@@ -12,21 +12,15 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from emotrace.disk import cache_folder, replacing
 from emotrace.errors import InputError
-from emotrace.io.atomic import replacing
 from emotrace.signal import Signal
 
 LIMIT_BYTES = 20 << 30
 MAPPED_BYTES = 16 << 20
 """Larger entries are read from disk as they are used."""
 _ALIGNMENT = 64
-
-
-def cache_folder() -> Path:
-    """Return where entries go: under `EMOTRACE_CACHE`, or in the user's cache folder."""
-    return Path(os.environ.get("EMOTRACE_CACHE") or user_cache_path("emotrace")) / "features"
 
 
 def content_hash(signal: Signal) -> str:
@@ -71,11 +65,11 @@ def load(key: str) -> Signal | None:
 
 
 def entries() -> dict[Path, os.stat_result]:
-    """Return every entry, and whatever a killed writer left behind."""
+    """Return every entry, the networks' checkpoints, and whatever a killed writer left behind."""
     found = {}
     for path in cache_folder().glob("*"):
         with suppress(FileNotFoundError):  # another process may be trimming too
-            if path.suffix in (".signal", ".partial"):
+            if path.suffix in (".signal", ".checkpoint", ".partial"):
                 found[path] = path.stat()
     return found
 

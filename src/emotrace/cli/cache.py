@@ -7,7 +7,8 @@ import typer
 
 def cache(clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False) -> None:
     """Show where features are cached, and how much room they take."""
-    from emotrace.cache import cache_folder, entries, trim
+    from emotrace.cache import entries, trim
+    from emotrace.disk import cache_folder
 
     if clear:
         trim(0)
