@@ -41,3 +41,21 @@ def babble(seconds, seed=0, pitch=140.0):
         syllables += [sound, np.zeros(int(rng.uniform(0.02, 0.1) * AUDIO_RATE))]
     samples = np.concatenate(syllables)[: round(seconds * AUDIO_RATE)]
     return (samples + 1e-4 * rng.standard_normal(len(samples))).astype(np.float32)
+
+
+def lagged_matrix(features, ratings, ar_order, x_order, shift=0):
+    """The ARX regression written out: lagged features (0 before the start), then past ratings."""
+    rows = np.arange(ar_order, len(ratings))
+    reach = x_order + abs(shift)
+    padded = np.pad(features, ((reach, reach), (0, 0)))
+    columns = [padded[reach + rows - shift - lag] for lag in range(x_order)]
+    columns += [ratings[rows - lag, None] for lag in range(1, ar_order + 1)]
+    return np.hstack(columns), ratings[rows]
+
+
+def rated_features(rng, rows, columns, planted=5, shift=50):
+    """Smooth features, and a smooth noisy rating that follows the first few, `shift` rows late."""
+    features = drifting(rng, rows, columns, 0.97) + 0.5 * drifting(rng, rows, 1, 0.99)
+    drive = np.pad(features[:, :planted] @ (-1.0) ** np.arange(planted), (shift, 0))[:rows]
+    rating = lfilter([0.2], [1, -0.8], drive) + drifting(rng, rows, 1, 0.99)[:, 0]
+    return features.astype(np.float32), 0.1 * rating
