@@ -7,11 +7,12 @@ from emotrace.dsp.lasso import Quadratic, lasso
 from tests import synthetic
 
 
+@pytest.mark.parametrize("width", [2, 30])  # wide inputs go through the FFT
 @pytest.mark.parametrize("seed", range(8))
-def test_products_equal_those_of_the_lagged_matrix(seed):
+def test_products_equal_those_of_the_lagged_matrix(seed, width):
     rng = np.random.default_rng(seed)
-    rows, (left_lags, right_lags) = 5000, rng.integers(1, 7, 2)
-    left, right = rng.standard_normal((rows, 3)), rng.standard_normal((rows, 2))
+    rows, (left_lags, right_lags) = 5000, rng.integers(1, 8, 2)
+    left, right = rng.standard_normal((rows, 3)), rng.standard_normal((rows, width))
     weights = 1.0 * (synthetic.drifting(rng, rows)[:, 0] > rng.uniform(-3, 1.5))
     weights[:8] = 0
 

@@ -1,15 +1,21 @@
 """How loops are compiled and spread over cores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
+from threading import current_thread
 from typing import Any, TypeVar, cast
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_THREAD_NAME = "emotrace-block"
 
 
 def kernel(function: Function) -> Function:
@@ -26,14 +32,39 @@ def vector_kernel(function: Function) -> Function:
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(THREADS, "emotrace")
+    return ThreadPoolExecutor(THREADS, _THREAD_NAME)
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Yield `work(item)` for each item in order, on all cores if there are several items.
+
+    Plain threads compile faster than Numba's `parallel=True`, serve NumPy and SciPy calls too,
+    and cost nothing for the single block of a live push.
+    """
+    nested = current_thread().name.startswith(_THREAD_NAME)
+    alone = len(items) < 2 or THREADS < 2 or nested
+    return map(work, items) if alone else _pool().map(work, items)
 
 
 def in_blocks(work: Callable[[slice], object], count: int, block: int) -> None:
-    """Call `work` on consecutive slices of `range(count)`, on all cores if there are several.
-
-    Plain threads compile faster than Numba's `parallel=True`, serve NumPy and SciPy calls too,
-    and cost nothing for the single block of a live push. `work` must not call this again.
-    """
+    """Call `work` on consecutive slices of `range(count)`, on all cores."""
     parts = [slice(first, min(first + block, count)) for first in range(0, count, block)]
-    list((_pool().map if len(parts) > 1 and THREADS > 1 else map)(work, parts))
+    list(in_threads(work, parts))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be found
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Leave the cores to `in_threads`.
+
+    BLAS threads wait by spinning, which makes many small products ten times slower on a machine
+    that is busy with anything else.
+    """
+    with _blas().limit(limits=1, user_api="blas"):
+        yield

@@ -1,7 +1,10 @@
 """Normal equations of a lagged regression, without ever building the lagged matrix."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
+from emotrace.dsp.kernels import in_threads
 from emotrace.signal import Array
 
 _BLOCK_ROWS = 2048
@@ -12,17 +15,37 @@ def lagged_sums(left: Array, right: Array, weights: Array, lags: int) -> Array:
 
     Rows of zero weight cost next to nothing, and the first `lags` rows must be such.
     """
-    sums = np.zeros((lags, left.shape[1], right.shape[1]))
     used = np.flatnonzero(weights)
-    for first in range(0, len(used), _BLOCK_ROWS):
-        rows = used[first : first + _BLOCK_ROWS]
+    by_fft = lags * right.shape[1] >= 128 and lags > 4
+
+    def block_sums(rows: Array) -> Array:
         start, stop = rows[0], rows[-1] + 1
-        dense = stop - start < 1.5 * len(rows)
+        dense = stop - start < (3 if by_fft else 1.5) * len(rows)
         now = slice(start, stop) if dense else rows
-        weighted = (left[now] * weights[now, None]).T
-        for lag in range(lags):
-            sums[lag] += weighted @ right[slice(start - lag, stop - lag) if dense else rows - lag]
-    return sums
+        weighted = left[now] * weights[now, None]
+        if dense and by_fft:
+            return _correlation(weighted, right[start - lags + 1 : stop], lags)
+        shifted = (slice(start - lag, stop - lag) if dense else rows - lag for lag in range(lags))
+        return np.stack([weighted.T @ right[then] for then in shifted])
+
+    size = _BLOCK_ROWS * (2 if by_fft else 1)
+    blocks = [used[first : first + size] for first in range(0, len(used), size)]
+    return sum(in_threads(block_sums, blocks), np.zeros((lags, left.shape[1], right.shape[1])))
+
+
+def _correlation(left: Array, right: Array, lags: int) -> Array:
+    """Return the sums by overlap-save, where `right` begins `lags - 1` rows before `left`.
+
+    One complex product per frequency takes the place of one product per lag.
+    """
+    size = fft.next_fast_len(5 * lags, real=True)
+    step = size - lags + 1
+    extra = -len(left) % step
+    left = np.pad(left, ((0, extra), (0, 0))).reshape(-1, step, left.shape[1])
+    right = sliding_window_view(np.pad(right, ((0, extra), (0, 0))), size, axis=0)[::step]
+    first = fft.rfft(left.swapaxes(0, 1), size, axis=0).conj()
+    second = fft.rfft(right.transpose(2, 0, 1), axis=0)
+    return np.asarray(fft.irfft(first.swapaxes(1, 2) @ second, size, axis=0)[lags - 1 :: -1])
 
 
 def lagged_products(

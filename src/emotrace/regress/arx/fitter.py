@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emotrace.dsp.all_pole import stabilised
+from emotrace.dsp.kernels import in_threads
 from emotrace.errors import InputError
 from emotrace.regress.arx.refine import best_weights, refined
 from emotrace.regress.arx.solve import Solver
@@ -46,12 +47,17 @@ class Fitter:
         self._sums: list[Equations] = []
         self._solvers: dict[tuple[int, ...], tuple[float, Solver]] = {}
 
-    def solver(self, candidate: "Arx", groups: tuple[int, ...]) -> Solver:
-        """Return the one-step problem. The last delay's sums and factors are kept."""
+    def prepare(self, candidate: "Arx") -> None:
+        """Find the sums for a candidate's delay. After this, threads may fit different groups."""
         shift = self._layout.rows(candidate.delay)
         if shift != self._shift:
             self._shift, self._solvers = shift, {}
-            self._sums = [s.one_step(self._ar_order, self._x_order, shift) for s in self.stacks]
+            orders = self._ar_order, self._x_order
+            self._sums = list(in_threads(lambda stack: stack.one_step(*orders, shift), self.stacks))
+
+    def solver(self, candidate: "Arx", groups: tuple[int, ...]) -> Solver:
+        """Return the one-step problem. The last delay's sums and factors are kept."""
+        self.prepare(candidate)
         if groups not in self._solvers or self._solvers[groups][0] != candidate.ridge:
             sums = reduce(add, (self._sums[group] for group in groups))
             self._solvers[groups] = candidate.ridge, Solver(sums, candidate.ridge)

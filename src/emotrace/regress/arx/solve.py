@@ -1,7 +1,7 @@
 """From normal equations to coefficients."""
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import solve_triangular
 
 from emotrace.dsp.lasso import Quadratic, lasso
 from emotrace.regress.arx.stack import Equations
@@ -45,7 +45,7 @@ class Solver:
 
     def _least_squares(self, features: int, others: int) -> tuple[Array, Array]:
         if self._factors is None:
-            lower = cholesky(self._xx, lower=True, check_finite=False)
+            lower = np.linalg.cholesky(self._xx)
             self._factors = lower, solve_triangular(lower, self._xy, lower=True, check_finite=False)
         lower, whitened = self._factors[0], self._factors[1][:features, : others + 1]
         left = self._yy[: others + 1, : others + 1] - whitened.T @ whitened

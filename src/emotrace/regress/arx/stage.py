@@ -4,12 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
 from msgspec import Meta
 
 from emotrace.dsp.all_pole import free_run
+from emotrace.dsp.kernels import in_threads, one_blas_thread
 from emotrace.dsp.moments import standardised
 from emotrace.regress.arx.fitter import Fitter
 from emotrace.regress.delay import delayed
@@ -58,6 +60,7 @@ class Arx(Regressor):
         states = np.zeros(max(len(ar), len(x) - 1) + 1), np.zeros(2)
         return Chain(delayed(source, self.delay), Recurrent(step, states))
 
+    @one_blas_thread()
     def fit(self, data: Training) -> Weights:
         fitter = Fitter(data, [self], [range(len(data.inputs))])
         (stack,), scaling, shift = fitter.stacks, fitter.scaling, data.layout.rows(self.delay)
@@ -80,14 +83,20 @@ class Arx(Regressor):
         starts = np.cumsum([0, *map(len, data.inputs)])
         places = [np.concatenate([np.arange(*starts[n : n + 2]) for n in fold]) for fold in folds]
         ratings, parts = np.concatenate(data.ratings), range(len(fitter.stacks))
+
+        def estimates(candidate: Self, fold: int) -> Array:
+            stack, shift = fitter.stacks[fold], data.layout.rows(candidate.delay)
+            kept = tuple(part for part in parts if part != fold) or (fold,)
+            output = stack.simulate(fitter.filters(candidate, kept), shift)
+            return np.where(np.roll(stack.evidence, shift), output, np.nan)[stack.inside]
+
         for candidate in candidates:
-            shift, joined = data.layout.rows(candidate.delay), np.full(len(ratings), np.nan)
-            for fold, (stack, rows) in enumerate(zip(fitter.stacks, places, strict=False)):
-                kept = tuple(part for part in parts if part != fold) or (fold,)
-                output = stack.simulate(fitter.filters(candidate, kept), shift)
-                joined[rows] = np.where(np.roll(stack.evidence, shift), output, np.nan)[
-                    stack.inside
-                ]
+            joined = np.full(len(ratings), np.nan)
+            with one_blas_thread():
+                fitter.prepare(candidate)
+                outputs = in_threads(partial(estimates, candidate), range(len(folds)))
+                for rows, output in zip(places, outputs, strict=True):
+                    joined[rows] = output
             scored = ~np.isnan(joined + ratings)
             offset, gain = _match(joined[scored], ratings[scored])
             yield offset + gain * joined
