@@ -3,5 +3,8 @@
 STAGES = {
     "arx": "arx:Arx",
     "svr": "svr:Svr",
+    "lstm": "lstm:Lstm",
+    "cnn": "cnn:Cnn",
+    "cnn-rnn": "cnn:CnnRnn",
     "postprocess": "postprocess:PostProcess",
 }

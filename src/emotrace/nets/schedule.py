@@ -1,0 +1,34 @@
+"""How a network is trained."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from emotrace.stage import Count
+
+LearningRate = Annotated[float, Meta(gt=0, le=10)]
+Units = Annotated[int, Meta(ge=1, le=2048)]
+Window = Annotated[int, Meta(ge=1, le=2000)]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The defaults are those of Brady et al. 2016 wherever the paper gives a value."""
+
+    loss: Literal["mse", "ccc"] = "mse"
+    optimiser: Literal["sgd", "adam"] = "sgd"
+    learning_rate: LearningRate = 0.01
+    momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
+    """For Adam, the decay of the mean gradient."""
+    weight_decay: Annotated[float, Meta(ge=0, le=1)] = 0.0
+    batch: Annotated[int, Meta(ge=2, le=8192)] = 128
+    epochs: Count = 50
+    """The most passes over the training rows."""
+    patience: Annotated[int, Meta(ge=0, le=100_000)] = 5
+    """Stop after this many epochs without a lower held-out loss. 0 never stops early."""
+    clip: Annotated[float, Meta(gt=0, le=1e9)] = 5.0
+    """The largest norm of a batch's gradient."""
+    mixed_precision: bool = True
+    """Train with 16-bit numbers, if the processor has them."""
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
