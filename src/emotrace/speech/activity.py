@@ -27,7 +27,7 @@ from emotrace.stage.runs import joined
 
 # Durations are in frames of 20 ms.
 _GLIDE_FRAMES, _HARMONIC, _BROAD_BINS = 4, 2.6, 18
-_LEAST_GLIDE, _LARGEST_STEP = 0.013, 0.12
+_LEAST_GLIDE, _LARGEST_STEP = 0.02, 0.12
 _HELD, _SHIFT_SPAN, _FLOOR_SPAN = 3, 35, 60
 _LEAST_SHIFT = np.float32(10 ** (3.5 / 20))
 _BROAD_BANDS, _BAND_MARGIN, _BAND_DEPTH = 3, 1.5, 0.02
@@ -164,7 +164,7 @@ class SpeechOnly(Stage):
 
     takes = "audio"
     bulky = True
-    version = 2
+    version = 3
 
     def open(self, source: Layout, weights: Weights) -> Run:
         cues = Windowed(_cues, past=_FLOOR_SPAN + _HELD)
