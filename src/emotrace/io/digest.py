@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from emotrace.errors import InputError
+from emotrace.io.companions import files_read
 from emotrace.io.source import Source
 
 
@@ -25,4 +26,7 @@ def file_digest(path: Path) -> str:
 
 def source_digest(source: Source) -> str:
     """Return a hash of everything that a sensor's reader will read."""
-    return file_digest(source.existing())
+    digests = [file_digest(Source(path).existing()) for path in files_read(source.path)]
+    return (
+        digests[0] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    )

@@ -1,3 +1,14 @@
-"""Stages for the heart and the skin."""
+"""Stages for the heart and the skin. Each takes a sensor's raw signal."""
 
-STAGES: dict[str, str] = {}
+STAGES = {
+    "contact": "contact:Contact",
+    "beats": "beats:Beats",
+    "heart-rate": "heart_rate:HeartRate",
+    "hrhrv": "heart_rate:HrHrv",
+    "hrv": "variability:Hrv",
+    "ecg": "ecg:Ecg",
+    "eda": "eda:Eda",
+    "eda-split": "eda:EdaSplit",
+    "responses": "responses:Responses",
+    "skin": "responses:Skin",
+}

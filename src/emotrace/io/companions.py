@@ -1,0 +1,59 @@
+"""The files that make up a recording which is named by one of them."""
+
+from pathlib import Path
+
+_BIDS_DEPTH = 4
+E4_FILES = {"eda": ("EDA.csv",), "ppg": ("BVP.csv", "IBI.csv")}
+"""Where an Empatica E4 export keeps each sensor, best first."""
+
+
+def wfdb_header(path: Path) -> Path | None:
+    """Return the header of the WFDB record that a path names, if it names one."""
+    if path.suffix == ".hea":
+        return path
+    header = path.parent / f"{path.stem}.hea"
+    return header if path.suffix in (".dat", ".mat", "") and header.is_file() else None
+
+
+def _wfdb_files(header: Path, nested: bool = False) -> list[Path]:
+    """Each line after the first starts with a signal file's or a segment's name."""
+    lines = (line.split() for line in header.read_text("ascii", "replace").splitlines())
+    names = [Path(words[0]).name for words in lines if words and words[0][0] != "#"]
+    found = [header]
+    for name in dict.fromkeys(names[1:]):
+        if not nested and (segment := header.parent / f"{name}.hea").is_file():
+            found += _wfdb_files(segment, nested=True)
+        elif (header.parent / name).is_file():
+            found.append(header.parent / name)
+    return found
+
+
+def is_bids(path: Path) -> bool:
+    """Say whether a file is named as BIDS names a physiological recording."""
+    return path.name.lower().endswith(("_physio.tsv.gz", "_physio.tsv"))
+
+
+def bids_sidecars(path: Path) -> list[Path]:
+    """Return the JSON files that describe a recording. A later one overrides an earlier."""
+    entities = set(path.name.split("_")[:-1])
+    found: list[Path] = []
+    for folder in path.absolute().parents[:_BIDS_DEPTH]:
+        near = [f for f in folder.glob("*physio.json") if set(f.name.split("_")[:-1]) <= entities]
+        found = sorted(near, key=lambda file: len(file.name)) + found
+        if (folder / "dataset_description.json").exists():
+            break
+    return found
+
+
+def e4_files(folder: Path, sensor: str) -> list[Path]:
+    """Return an export's files for a sensor, best first."""
+    return [folder / name for name in E4_FILES.get(sensor, ()) if (folder / name).is_file()]
+
+
+def files_read(path: Path) -> list[Path]:
+    """Return every file whose content decides what is read from a path."""
+    if (header := wfdb_header(path)) and header.is_file():
+        return _wfdb_files(header)
+    if path.is_dir():
+        return [file for sensor in E4_FILES for file in e4_files(path, sensor)] or [path]
+    return [path, *bids_sidecars(path)] if is_bids(path) else [path]

@@ -1,0 +1,64 @@
+"""Empatica E4 exports: the start time, the rate, then one value a row."""
+
+import re
+from datetime import UTC, datetime
+from functools import partial
+
+import numpy as np
+
+from emotrace.errors import InputError
+from emotrace.io.columns import Table
+from emotrace.io.physio.channels import Channel, Contents, Samples
+from emotrace.io.source import LONGEST_SECONDS
+
+_NAMES_BY_RATE = {4: "EDA", 64: "BVP", 1: "HR"}
+_PULSE_RATE = 64
+_PULSE_REACH = 0.2
+
+
+def _drawn_pulses(table: Table) -> Samples:
+    """Return a wave that rises at each listed beat, and is missing where none is listed.
+
+    IBI.csv has only the beats that the wristband was sure of. As a wave, they pass through the
+    same stages as any other pulse.
+    """
+    times, intervals = (table.take(range(1, len(table))).number(name) for name in table.names)
+    valid = (intervals > 0.2) & (intervals < 3) & (times >= 0) & (times < LONGEST_SECONDS)
+    order = np.argsort(times[valid])
+    times, intervals = times[valid][order], intervals[valid][order]
+    if not len(times):
+        raise InputError(f"{table.path}: this lists no beats. Use BVP.csv from the same export.")
+    onsets, before = times - intervals, np.append(-np.inf, times[:-1])
+    breaks = np.flatnonzero(onsets - before > 0.2)
+    beats = np.sort(np.append(times, onsets[breaks]))
+    clock = np.arange(int((times[-1] + _PULSE_REACH) * _PULSE_RATE)) / _PULSE_RATE
+    # A step at each beat, on a ramp that takes it back by the next.
+    nearest = np.searchsorted((beats[1:] + beats[:-1]) / 2, clock)
+    wave = np.tanh((clock - beats[nearest]) / 0.05) / 2 + nearest
+    wave -= np.interp(clock, beats, np.arange(len(beats)))
+    for last, first in zip(before[breaks], onsets[breaks], strict=True):
+        reach = min(_PULSE_REACH, (first - last) / 2 - 2 / _PULSE_RATE)
+        wave[slice(*np.searchsorted(clock, [last + reach, first - reach]))] = np.nan
+    return Samples(wave, _PULSE_RATE)
+
+
+def read_e4(table: Table) -> Contents | None:
+    """Return the contents of an E4 file, or None if the table is not one."""
+    if table.headed or len(table.names) > 3:
+        return None
+    head = table.take(range(min(len(table), 2)))
+    cells = [head.text(name)[0] for name in head.names]
+    if not (match := re.fullmatch(r"\d{10}([.,]\d*)?", cells[0])):
+        return None
+    start = datetime.fromtimestamp(float(match[0].replace(",", ".")), UTC)
+    if cells[1:] == ["IBI"]:
+        return Contents([Channel("pulse", partial(_drawn_pulses, table))], start)
+    if len(table) < 3 or not 0 < (rate := float(head.number(head.names[0])[1])) <= 1000:
+        return None
+    named = re.search(r"(?<![A-Z])(EDA|BVP|HR|TEMP|ACC)(?![A-Z])", table.path.stem.upper())
+    name = named[0] if named else _NAMES_BY_RATE.get(int(rate), "value")
+
+    def load(column: str) -> Samples:
+        return Samples(table.number(column)[2:], rate)
+
+    return Contents([Channel(name, partial(load, column)) for column in table.names], start)

@@ -1,0 +1,72 @@
+"""From a device's file to one sensor's signal on the recording's clock."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from emotrace.errors import AbsentSensorError, InputError
+from emotrace.io.companions import e4_files, is_bids, wfdb_header
+from emotrace.io.grid import on_grid
+from emotrace.io.physio.binary import read_biopac, read_edf, read_wfdb, read_xdf
+from emotrace.io.physio.channels import TITLES, Contents, Samples, choose, microsiemens
+from emotrace.io.physio.text import read_bids, read_text
+from emotrace.io.source import LONGEST_SECONDS, Source
+from emotrace.physio.contact import check_rate
+from emotrace.signal import Signal, exact_rate, missing
+
+_READERS = {".edf": read_edf, ".bdf": read_edf, ".acq": read_biopac, ".xdf": read_xdf}
+_CHUNK_ROWS, _CHUNK_SECONDS = 2**20, 1800
+
+
+def contents(sensor: str, source: Source) -> Contents:
+    """Open the file, or the E4 export folder's file, that should hold a sensor."""
+    path = Source(wfdb_header(source.path) or source.path).existing()
+    if path.is_dir():
+        if not (found := e4_files(path, sensor)):
+            raise AbsentSensorError(
+                f"{path}: this is a folder, and not an Empatica E4 export with "
+                f"{TITLES.get(sensor, sensor)}. Give the file that holds it."
+            )
+        path = found[0]
+    if path.suffix == ".hea":
+        return read_wfdb(path)
+    return (read_bids if is_bids(path) else _READERS.get(path.suffix.lower(), read_text))(path)
+
+
+def _placed(samples: Samples, source: Source, name: str) -> Signal:
+    """Return the samples with their `start` on the recording's clock."""
+    column = samples.values.reshape(-1, 1)
+    if samples.times is not None:
+        return on_grid(source, samples.times, column, (name,))
+    rate, shift = samples.rate or 0, samples.first + source.offset
+    if not (0 < rate <= 1e6 and 0 < shift + len(column) / rate < LONGEST_SECONDS and len(column)):
+        raise InputError(
+            f"{source.path}: {len(column)} samples at {rate:g} Hz from {shift:g} s on do not lie "
+            "within a week after time 0. Check the file and its offset."
+        )
+    start = round(shift * rate)
+    values = np.asarray(column[max(-start, 0) :], np.float32)
+    return Signal(values, exact_rate(rate), (name,), max(start, 0))
+
+
+def _chunks(signal: Signal) -> Iterator[Signal]:
+    size = min(_CHUNK_ROWS, max(signal.layout.rows(_CHUNK_SECONDS), 1))
+    for first in range(0, signal.start, size):
+        yield signal.layout.signal(missing(min(size, signal.start - first), (1,)), first)
+    for first in range(0, max(len(signal), 1), size):
+        yield signal.layout.signal(signal.values[first : first + size], signal.start + first)
+
+
+def read_physio(sensor: str, source: Source) -> Iterator[Signal]:
+    """Yield one column named after the sensor, at its own rate, from time 0.
+
+    Skin conductance is in microsiemens where the file gives a unit.
+    """
+    channel = choose(sensor, source, contents(sensor, source).channels)
+    samples = channel.load()
+    if sensor == "eda":
+        samples = replace(samples, values=microsiemens(samples.values, channel))
+    signal = _placed(samples, source, sensor)
+    check_rate(signal.layout, f"{source.path}: the channel '{channel.name}'")
+    yield from _chunks(signal)

@@ -1,0 +1,162 @@
+"""Sensor data as text: BIDS, OpenSignals, Shimmer and plain tables."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from emotrace.errors import InputError
+from emotrace.io.clock import is_time_name, seconds, time_column
+from emotrace.io.columns import Table
+from emotrace.io.companions import bids_sidecars
+from emotrace.io.physio.channels import Channel, Contents, Samples
+from emotrace.io.physio.empatica import read_e4
+from emotrace.io.series import value_columns
+from emotrace.io.tables import read_table
+from emotrace.signal import Array
+
+_Hertz = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+_OPENSIGNALS = b"# OpenSignals"
+_CLOCK_NAME = re.compile(r"(^|[\W_])(time ?stamp(sync)?|date[\W_]?time)([\W_]|$)", re.I)
+_LONGEST_STEP = 1.5
+_LONGEST_HEADER = 1_000_000
+
+
+class _Sidecar(msgspec.Struct, rename="pascal"):
+    sampling_frequency: _Hertz
+    columns: list[str]
+    start_time: float = 0.0
+
+
+class _Device(msgspec.Struct):
+    column: list[str]
+    label: list[str]
+    sensor: list[str]
+    rate: _Hertz = msgspec.field(name="sampling rate")
+    date: str = ""
+    time: str = ""
+
+
+def _headless(path: Path, width: int, described_in: str) -> Table:
+    table = read_table(path, key=lambda _: False)
+    if len(table.names) != width:
+        raise InputError(
+            f"{path}: there are {len(table.names)} columns, but {described_in} names {width}. "
+            "Export it again."
+        )
+    return table
+
+
+def _even(table: Table, place: int, rate: float, first: float = 0.0) -> Samples:
+    return Samples(table.number(table.names[place]), rate, first=first)
+
+
+def read_bids(path: Path) -> Contents:
+    """Read a BIDS recording, whose columns, rate and start are in JSON files beside or above it."""
+    fields: dict[str, Any] = {}
+    try:
+        for file in bids_sidecars(path):
+            fields |= msgspec.json.decode(file.read_text("utf-8-sig"), type=dict[str, Any])
+        about = msgspec.convert(fields, _Sidecar, strict=False)
+    except (msgspec.MsgspecError, OSError, UnicodeError, RecursionError) as error:
+        raise InputError(
+            f"{path}: its BIDS sidecar is absent or faulty ({error}). Keep a *_physio.json with "
+            "SamplingFrequency, StartTime and Columns beside it or in a folder above."
+        ) from error
+    table = _headless(path, len(about.columns), "its sidecar")
+    return Contents(
+        [
+            Channel(
+                name,
+                partial(_even, table, place, about.sampling_frequency, about.start_time),
+                str(entry.get("Units", "")) if isinstance(entry := fields.get(name), dict) else "",
+            )
+            for place, name in enumerate(about.columns)
+        ]
+    )
+
+
+def _read_opensignals(path: Path, header: bytes) -> Contents:
+    try:
+        devices = list(msgspec.json.decode(header.lstrip(b"# "), type=dict[str, _Device]).values())
+        first = devices[0]
+    except (msgspec.MsgspecError, IndexError, RecursionError) as error:
+        raise InputError(
+            f"{path}: its OpenSignals header is faulty ({error}). Export it again."
+        ) from error
+    columns = [(device, name) for device in devices for name in device.column]
+    table = _headless(path, len(columns), "its header")
+    channels = [
+        # Some models add to the name, as in ECGBIT.
+        Channel(sensor, partial(_even, table, place, device.rate), kind=sensor[:3])
+        for place, (device, name) in enumerate(columns)
+        for label, sensor in zip(device.label, device.sensor, strict=False)
+        if label == name
+    ]
+    with suppress(ValueError):
+        start = datetime.strptime(f"{first.date} {first.time}", "%Y-%m-%d %H:%M:%S.%f")
+        return Contents(channels, start)
+    return Contents(channels)
+
+
+def _is_clock(name: str) -> bool:
+    return is_time_name(name) or bool(_CLOCK_NAME.search(name))
+
+
+def _dates(table: Table, name: str) -> tuple[Array, datetime]:
+    import pandas as pd
+
+    stamps = pd.to_datetime(table.text(name), format="ISO8601", errors="coerce", utc=True)
+    if stamps.hasnans:
+        raise table.error(int(stamps.isna().argmax()), "write the time as 2024-01-31 14:30:00.250.")
+    start = pd.Timestamp(table.text(name)[0]).to_pydatetime(warn=False)
+    return np.asarray((stamps - stamps[0]).total_seconds()), start
+
+
+def _times(table: Table, name: str, unit: str) -> tuple[Array, datetime | None]:
+    """Return each row's time. A date or a Unix time becomes the start, and the rest count on."""
+    first = table.take([0]).text(name)[0]
+    if re.match(r"\d{4}-\d\d-\d\d[ T]", first):
+        return _dates(table, name)
+    if ":" not in first:
+        stamps = table.number(name)
+        for per_second in (1, 1e3, 1e6, 1e9):
+            if np.all((stamps > 1e9 * per_second) & (stamps < 4e9 * per_second)):
+                start = datetime.fromtimestamp(stamps.min() / per_second, UTC)
+                return (stamps - stamps.min()) / per_second, start
+    fuller = f"time {unit or ''.join(re.findall(r'[a-zA-Z]+', name)[-1:])}"
+    if (unit or not is_time_name(name)) and is_time_name(fuller):
+        table, name = replace(table, columns={fuller: table.columns[name]}), fuller
+    return seconds(table, name, _LONGEST_STEP), None
+
+
+def _read_plain(table: Table) -> Contents:
+    clocks = list(filter(_is_clock, table.names))
+    clock = time_column(table) if not clocks or any(map(is_time_name, clocks)) else clocks[0]
+    units = dict.fromkeys(table.names, "")
+    first = {name: table.take([0]).text(name)[0] for name in table.names}
+    if len(table) > 1 and first[clock] and not re.search(r"\d", first[clock]):
+        table, units = table.take(range(1, len(table))), first
+    times, start = _times(table, clock, units[clock])
+    others = {name: cells for name, cells in table.columns.items() if name not in {clock, *clocks}}
+    names = value_columns(replace(table, columns={"time": times, **others}))
+
+    def load(name: str) -> Samples:
+        return Samples(table.number(name), times=times)
+
+    return Contents([Channel(name, partial(load, name), units[name]) for name in names], start)
+
+
+def read_text(path: Path) -> Contents:
+    """Read any table, by the layout that its first rows show."""
+    with suppress(OSError), path.open("rb") as file:  # read_table explains an OSError
+        if _OPENSIGNALS in file.readline(100):
+            return _read_opensignals(path, file.readline(_LONGEST_HEADER))
+    table = read_table(path, _is_clock)
+    return read_e4(table) or _read_plain(table)

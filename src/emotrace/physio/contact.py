@@ -1,0 +1,118 @@
+"""Stretches where a sensor has come off, stalled or hit the end of its range."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotrace.dsp.kernels import kernel
+from emotrace.errors import InputError
+from emotrace.signal import Array, Layout
+from emotrace.stage import Run, Stage, Weights, Windowed
+
+_NAN, _HUGE = np.float32(np.nan), np.float32(1e12)
+
+
+@dataclass(frozen=True)
+class _Limits:
+    lowest_rate: int
+    flat: float
+    """Seconds without any change, after which the sensor is not measuring."""
+    clipped: float
+    """The same, for a value at the end of the range."""
+    least: float = 0.0
+    """Values nearer to zero are an open circuit."""
+
+
+_LIMITS = {
+    "ecg": _Limits(lowest_rate=50, flat=1.5, clipped=0.25),
+    "ppg": _Limits(lowest_rate=15, flat=1.0, clipped=0.5),
+    "eda": _Limits(lowest_rate=1, flat=10.0, clipped=10.0, least=0.01),
+}
+
+
+def sensor_of(source: Layout, stage: str, *sensors: str) -> str:
+    """Return which of the sensors a signal comes from, or explain why a stage cannot use it."""
+    if len(source.columns) != 1 or source.columns[0] not in sensors:
+        raise InputError(
+            f"The stage '{stage}' needs the raw signal of {' or '.join(sensors)}. "
+            "Put it first in a channel with that input."
+        )
+    check_rate(source, f"The {source.columns[0]} signal")
+    return source.columns[0]
+
+
+def check_rate(source: Layout, subject: str) -> None:
+    """Refuse a sensor's signal if its waves cannot be made out at its rate."""
+    limits = _LIMITS.get(source.columns[0])
+    if limits and source.rate < limits.lowest_rate:
+        raise InputError(
+            f"{subject} has {float(source.rate):g} samples a second, and {source.columns[0]} needs "
+            f"{limits.lowest_rate} or more. Give the raw wave, and check the unit of its times."
+        )
+
+
+@kernel
+def _at_rail(samples: Array, first: int, span: int) -> bool:
+    """Whether a value is the extreme of the span before it, and unlike a baseline far from most."""
+    value, low, high, total, count = samples[first], samples[first], samples[first], 0.0, 0
+    for index in range(max(first - span, 0), first):
+        if samples[index] == samples[index]:
+            low, high = min(low, samples[index]), max(high, samples[index])
+            total += samples[index]
+            count += 1
+    return bool(value in (low, high) and abs(value - total / count) > 0.3 * (high - low))
+
+
+@kernel
+def _blank(samples: Array, flat: int, clipped: int, least: float) -> Array:
+    output = np.empty(len(samples), np.float32)
+    for index in range(len(samples)):
+        size = abs(samples[index])
+        output[index] = samples[index] if (least <= size) & (size < _HUGE) else _NAN
+    # Any run that is long enough holds two probes, so most samples are never compared.
+    stride = max(clipped // 2, 1)
+    probe = 0
+    while probe + stride < len(samples):
+        stop = probe + 1
+        if samples[probe] == samples[probe + stride]:
+            first = probe
+            while first > 0 and samples[first - 1] == samples[probe]:
+                first -= 1
+            while stop < len(samples) and samples[stop] == samples[probe]:
+                stop += 1
+            length = stop - first
+            if length >= flat or (length >= clipped and _at_rail(samples, first, flat)):
+                for index in range(first, stop):
+                    output[index] = _NAN
+        probe = max(probe + stride, stop)
+    return output
+
+
+class Screen:
+    """Makes a sensor's flat, clipped and open-circuit stretches missing, in a block of samples.
+
+    The result holds for samples with `past` rows of the block before them, and `future` after.
+    """
+
+    def __init__(self, source: Layout) -> None:
+        limits = _LIMITS[source.columns[0]]
+        self._flat = max(source.rows(limits.flat), 2)
+        self._clipped = max(source.rows(limits.clipped), 2)
+        self._least = limits.least
+        self.past, self.future = 2 * self._flat, self._flat
+
+    def __call__(self, block: Array) -> Array:
+        samples = np.asarray(block, np.float32).reshape(-1)
+        return _blank(samples, self._flat, self._clipped, np.float32(self._least))
+
+
+@dataclass(frozen=True)
+class Contact(Stage):
+    """The raw signal with its unusable stretches missing. Every stage here starts with this."""
+
+    bulky = True
+
+    def open(self, source: Layout, weights: Weights) -> Run:
+        sensor_of(source, "contact", *_LIMITS)
+        screen = Screen(source)
+        return Windowed(lambda block, at: screen(block)[at, None], screen.past, screen.future)
