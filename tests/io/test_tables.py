@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from emotrace.errors import InputError
-from emotrace.io import tables
+from emotrace.io import bulk, tables
 from emotrace.io.series import read_series
 from emotrace.io.source import Source
 from emotrace.io.tables import read_table
@@ -67,6 +67,7 @@ SAME = {
 
 REFUSED = {
     "time,a\n0,0,5\n1,0,6\n": "line 2: cell 3 has no name",
+    "time,a\n" + "".join(f"{n},1\n" for n in range(50)) + "50,0,5\n": "line 52: cell 3 has no name",
     "time,a\n0,1\n1,#DIV/0!\n": "line 3: '#DIV/0!' in the column 'a' is not a number",
     "time,a\n0,1\n1,2\nTotal,3\n": "line 4: 'Total' in the column 'time'",
     "time,a\n0,1\n,2\n": "line 3: there is no time",
@@ -99,6 +100,7 @@ def assert_clean(path):
 def either_parser(request, monkeypatch):
     if request.param == "long":
         monkeypatch.setattr(tables, "_BULK_BYTES", 0)
+        monkeypatch.setattr(bulk, "_PIECE", 12)
 
 
 @pytest.mark.usefixtures("either_parser")
@@ -108,7 +110,7 @@ def test_every_way_of_saving_gives_the_same_signal(tmp_path, kind):
 
 
 @pytest.mark.usefixtures("either_parser")
-@pytest.mark.parametrize(("text", "cause"), REFUSED.items())
+@pytest.mark.parametrize(("text", "cause"), REFUSED.items(), ids=REFUSED.values())
 def test_what_is_unclear_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=f"table.csv.*{cause}"):
         read_series(Source(saved(tmp_path, text)))

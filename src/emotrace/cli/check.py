@@ -1,17 +1,11 @@
 """`emotrace check`: what a corpus holds, and every problem with it."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
+from emotrace.cli.options import CorpusArgument, GoldOption
 
-def check(
-    corpus: Annotated[Path, typer.Argument(help="A manifest, or a corpus's folder.")],
-    gold: Annotated[
-        str | None, typer.Option(help="How raters are combined: mean, avec or ewe.")
-    ] = None,
-) -> None:
+
+def check(corpus: CorpusArgument, gold: GoldOption = None) -> None:
     """Show what a corpus holds, how its raters agree and lag, and every problem with it."""
     from rich.console import Console
 

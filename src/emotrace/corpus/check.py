@@ -16,7 +16,7 @@ from emotrace.corpus.probe import Probe, probe
 from emotrace.corpus.recording import Recording
 from emotrace.dsp.kernels import THREADS
 from emotrace.errors import AbsentSensorError, InputError
-from emotrace.io.sensors import read_sensor
+from emotrace.io.sensors import on_one_clock, read_sensor
 from emotrace.io.source import SENSORS, TABLE_PREFIX, FilePath
 from emotrace.metrics.agreement import Agreement, agreement, defined_mean
 from emotrace.progress import progress
@@ -51,7 +51,7 @@ def _probe_or_explain(job: tuple[Recording, str]) -> Probe | str | None:
     recording, sensor = job
     source, video = recording.sources[sensor], recording.sources.get("video")
     try:
-        return probe(sensor, source)
+        return probe(sensor, on_one_clock(recording.sources)[sensor])
     except InputError as error:
         silent = isinstance(error, AbsentSensorError) and sensor == "audio"
         return None if silent and video and video.path == source.path else str(error)

@@ -83,7 +83,7 @@ def _could_be_milliseconds(step: float, span: float) -> bool:
 
 def _implied_unit(table: Table, name: str, times: Array, longest_step: float | None) -> float:
     """Return the unit of a column whose name has none: seconds, unless ms fit as well."""
-    steps = np.abs(np.diff(times))
+    steps = np.abs(times[1:] - times[:-1])
     steps = np.sort(steps[steps > 0])
     if not len(steps):
         return 1.0

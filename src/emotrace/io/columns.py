@@ -13,6 +13,7 @@ from emotrace.io.numbers import decimal_mark, is_missing, is_number, parse_numbe
 from emotrace.signal import Array
 
 Column = Sequence[str] | Array
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ class Table:
                     message = f"'{cell.strip()[:40]}' in the column '{name}' {error}."
                     raise self.error(cells.index(cell), message) from None
             values = np.array([parsed[cell] for cell in cells])
-        return np.where(np.abs(values) <= np.finfo(np.float32).max, values, np.nan)
+        return np.where(np.abs(values) <= _LARGEST, values, np.nan)
 
     def _plain(self, cells: Sequence[str]) -> Array | None:
         try:
@@ -116,7 +117,7 @@ class Table:
         except ValueError:
             return None
         # Beside decimal commas, 1.250 is over a thousand.
-        return None if decimal_mark(cells[:20]) is None and self.mark == "," else values
+        return None if self.mark == "," and decimal_mark(cells[:20]) is None else values
 
     def numbers(self, names: Sequence[str]) -> Array:
         """Return columns side by side, as float32."""

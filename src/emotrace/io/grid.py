@@ -1,7 +1,7 @@
 """From rows with times to an even grid."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -26,27 +26,39 @@ def _rounding(times: Array, step: float) -> float:
     return min(max(error / step, _ON_ROW), 0.25)
 
 
+def _simple_rates(step: float) -> Iterator[Fraction]:
+    """Yield rates near 1 / step, the likeliest first."""
+    whole = round(1 / step)
+    yield Fraction(whole)
+    yield Fraction(1, max(round(step), 1))
+    if whole in (24, 30, 60):
+        yield Fraction(1000 * whole, 1001)
+    for digits in range(1, 5):
+        yield Fraction(1 / step).limit_denominator(10**digits)
+
+
 def _find_rate(times: Array, steps: Array) -> tuple[Fraction, float]:
-    """Return the simplest rate that explains the times, and their rounding error in steps."""
+    """Return the simplest rate that explains the times, and their rounding error in steps.
+
+    `steps` are sorted.
+    """
     if not len(steps):
         return Fraction(1), _ON_ROW
-    middle = np.sort(steps)[(len(steps) - 1) // 2]
+    middle = steps[(len(steps) - 1) // 2]
     step = float(steps[(steps > 0.6 * middle) & (steps < 1.6 * middle)].mean())
-    rounding, rough = _rounding(times, step), Fraction(1 / step)
-    candidates = [Fraction(round(rough)), Fraction(1, max(round(step), 1))]
-    candidates += [round(rough) * Fraction(1000, 1001)] * (round(rough) in (24, 30, 60))
-    candidates += [rough.limit_denominator(10**digits) for digits in range(1, 5)]
-    near = [rate for rate in candidates if abs(rate * step - 1) < 0.03] or [1 / exact_rate(step)]
-    for rate in near:
-        rows = (times - times[0]) * float(rate)
-        if np.abs(rows - np.rint(rows)).max() <= min(2 * rounding, 0.4):
-            return rate, rounding
-    return near[0], _ON_ROW
+    rounding, near = _rounding(times, step), []
+    for rate in _simple_rates(step):
+        if abs(float(rate) * step - 1) < 0.03:
+            near.append(rate)
+            rows = (times - times[0]) * float(rate)
+            if np.abs(rows - np.rint(rows)).max() <= min(2 * rounding, 0.4):
+                return rate, rounding
+    return near[0] if near else 1 / exact_rate(step), _ON_ROW
 
 
 def _in_order(source: Source, times: Array, values: Array) -> tuple[Array, Array]:
     """Return rising times. Rows that share a time, as a logger may write, keep the last."""
-    steps = np.diff(times)
+    steps = times[1:] - times[:-1]
     if (steps > 0).all():
         return times, values
     order = np.argsort(times, kind="stable")
@@ -97,8 +109,8 @@ def on_grid(
     """
     times, values = _in_order(source, times, np.asarray(values, np.float32))
     first, last = times[0] + source.offset, times[-1] + source.offset
-    steps = np.diff(times)
-    if not 0 <= last < LONGEST_SECONDS or (len(steps) and np.median(steps) < 1e-6):
+    steps = np.sort(times[1:] - times[:-1])
+    if not 0 <= last < LONGEST_SECONDS or (len(steps) and steps[(len(steps) - 1) // 2] < 1e-6):
         raise InputError(
             f"{source.path}: the times run from {first:.12g} s to {last:.12g} s. They must count "
             "from the start of the recording, for a week at most. Check their unit and the offset."
@@ -107,22 +119,21 @@ def on_grid(
     rate = rate or own
     rows = (times + source.offset) * float(rate)
     nearest = np.rint(rows)
-    on_row = np.abs(rows - nearest) <= _ON_ROW
-    if rate == own and (np.abs(rows - nearest) <= rounding).all():
-        on_row[:] = True
-    rows = np.where(on_row, nearest, rows)
+    off = np.abs(rows - nearest)
+    even = rate == own and off.max() <= rounding
+    rows = nearest if even else np.where(off <= _ON_ROW, nearest, rows)
     count = math.ceil(rows[-1] + 0.5)
     if count * len(columns) > MOST_VALUES:
         raise InputError(
             f"{source.path}: {last:.12g} s at {float(rate):g} Hz are too many rows. Check the last "
             "time and the offset: times count from the start of the recording."
         )
-    if on_row.all() and (np.diff(rows) == 1).all():
+    if even and (rows[1:] - rows[:-1] == 1).all():
         start = int(rows[0])
         output = (
             np.vstack([missing(start, (len(columns),)), values]) if start > 0 else values[-start:]
         )
     else:
-        usual = np.sort(steps)[3 * (len(steps) - 1) // 4] if len(steps) else 0.0
+        usual = steps[3 * (len(steps) - 1) // 4] if len(steps) else 0.0
         output = _interpolated(rows, values, count, GAP_STEPS * usual * float(rate))
     return Signal(output, rate, tuple(columns))

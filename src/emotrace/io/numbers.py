@@ -17,7 +17,7 @@ _WITH_MARK = {
 
 
 def _tidy(cell: str) -> str:
-    return cell.translate(_MARKS).strip().lower()
+    return (cell if cell.isascii() and "'" not in cell else cell.translate(_MARKS)).strip().lower()
 
 
 def is_missing(cell: str) -> bool:
@@ -28,7 +28,7 @@ def is_missing(cell: str) -> bool:
 def is_number(cell: str) -> bool:
     """Say whether a cell is a number under either decimal mark."""
     cell = _tidy(cell)
-    return any(pattern.fullmatch(cell) for pattern in _WITH_MARK.values())
+    return bool(_WITH_MARK["."].fullmatch(cell) or _WITH_MARK[","].fullmatch(cell))
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

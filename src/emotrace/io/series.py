@@ -18,6 +18,7 @@ _BOOKKEEPING = re.compile(
     r"|(segment|subject|participant|recording|session|trial|video)(id)?|(face|rater|annotator)id"
     r"|success|start|end"
 )
+_DIGIT = re.compile(r"\d")
 _CARMA_SETTINGS = re.compile(r"(lower|upper)label|(minimum|midpoint|maximum)value|numberofsteps")
 
 
@@ -25,9 +26,8 @@ def read_timed(source: Source) -> Table:
     """Read a table that has a time column, without the row of units that may follow its header."""
     table = read_table(source.path)
     if table.headed and len(table) > 1:
-        times = table.columns[time_column(table)]
-        firsts = (cells[0] for cells in table.columns.values())
-        if not isinstance(times, np.ndarray) and not re.search(r"\d", "".join(map(str, firsts))):
+        firsts = (str(cells[0]) for cells in table.columns.values())
+        if not any(map(_DIGIT.search, firsts)):
             return _with_units(table)
     return table
 

@@ -10,16 +10,17 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from emotrace.errors import InputError
+from emotrace.io.bulk import read_bulk
 from emotrace.io.clock import is_time_name
 from emotrace.io.columns import Column, Table
-from emotrace.io.numbers import decimal_mark, is_number
+from emotrace.io.numbers import is_number
 from emotrace.io.source import FilePath, Source
 
 LARGEST_BYTES = 2**31
@@ -63,15 +64,15 @@ def _unreadable(path: Path, cause: object) -> InputError:
 
 
 def _read_text(path: Path) -> str:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        data, size = [], 0
-        while size <= LARGEST_BYTES and (block := file.read(2**22)):
-            data.append(block)
-            size += len(block)
-    if size > LARGEST_BYTES:
+    data: bytes | None
+    if path.suffix.lower() == ".gz":
+        with gzip.open(path) as file:
+            data = file.read(LARGEST_BYTES + 1)
+    else:
+        data = path.read_bytes() if path.stat().st_size <= LARGEST_BYTES else None
+    if data is None or len(data) > LARGEST_BYTES:
         raise InputError(f"{path}: a table can hold at most 2 GiB. Split it, or use Parquet.")
-    joined = b"".join(data)
-    text = joined.decode(json.detect_encoding(joined), "replace")
+    text = data.decode(json.detect_encoding(data), "replace")
     if "\0" in text[:4096]:
         raise _unreadable(path, "it is not text")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
@@ -148,12 +149,14 @@ def _read_arff(path: Path, text: str) -> Table:
 
 
 def _read_body(path: Path, text: str, separator: str, header: _Header, as_text: bool) -> Table:
-    body = "".join(text.split("\n", header.start)[header.start :])
-    if len(body) > _BULK_BYTES and not as_text and separator != " ":
-        table = _read_bulk(path, body, separator, header)
-        if table is not None:
-            return table
-    reader = _split(io.StringIO(body), separator, strict=True)
+    start = 0
+    for _ in range(header.start):
+        start = text.find("\n", start) + 1 or len(text)
+    if len(text) > _BULK_BYTES and not as_text and separator != " ":
+        sample = _split(text[start : start + _HEAD_BYTES].split("\n", 40)[:40], separator)
+        if bulk := read_bulk(text, start, separator, list(sample), len(header.names or ())):
+            return _named(path, header, bulk[0], (bulk[1] + header.start + 1).tolist())
+    reader = _split(io.StringIO(text[start:]), separator, strict=True)
     try:
         rows = [(header.start + reader.line_num, row) for row in reader]
     except csv.Error as error:
@@ -162,42 +165,6 @@ def _read_body(path: Path, text: str, separator: str, header: _Header, as_text: 
             f"here or above ({error}). Close it or remove it."
         ) from error
     return _from_rows(path, header, rows)
-
-
-def _read_bulk(path: Path, body: str, separator: str, header: _Header) -> Table | None:
-    """Read a long table, or return None if it needs a look at each cell, as any fault does."""
-    import pandas as pd
-
-    sample = list(
-        islice(filter(None, _split(body[:_HEAD_BYTES].split("\n", 40)[:40], separator)), 20)
-    )
-    mark = decimal_mark(cell for row in sample for cell in row) or "."
-    if not sample or mark == separator:
-        return None
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(body.encode()),
-            sep=separator,
-            decimal=mark,
-            header=None,
-            names=range(max(len(header.names or ()), len(sample[0]))),
-            na_values=["?"],
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-        )
-    except ValueError:
-        return None
-    frame = frame.dropna(how="all")
-    columns: list[Column] = []
-    for _, cells in frame.items():
-        if cells.dtype.kind in "fiu":
-            columns.append(cells.to_numpy(np.float64))
-        elif any(is_number(str(cell)) for cell in cells.dropna().unique()):
-            return None
-        else:
-            columns.append(list(map(str, cells.fillna("").tolist())))
-    return _named(path, header, columns, (frame.index + header.start + 1).tolist())
 
 
 def _from_rows(path: Path, header: _Header, numbered: Iterable[tuple[int, Row]]) -> Table:
@@ -252,7 +219,9 @@ def _read_sheet(path: Path, key: Key) -> Table:
             sheets = {
                 name: [
                     list(map(_cell_text, row))
-                    for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                    for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                        skip_empty_area=False
+                    )
                 ]
                 for name in book.sheet_names
             }
