@@ -48,7 +48,7 @@ def test_units_of_time(read, name, times):
     assert (signal.rate, signal.values[:, 0].tolist()) == (2, [0, 1, 2])
 
 
-@pytest.mark.parametrize(("step", "rows"), [(40, 5), (1000, 3), (10, 300), (4, 500), (1, 30_000)])
+@pytest.mark.parametrize(("step", "rows"), [(40, 5), (1000, 3), (10, 30), (4, 500), (1, 30_000)])
 def test_a_time_that_could_be_in_ms_needs_its_unit(read, step, rows):
     times = np.arange(rows) * step
     with pytest.raises(InputError, match="milliseconds or seconds"):

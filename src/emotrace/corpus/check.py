@@ -77,12 +77,11 @@ def _odd_columns(probes: Probes) -> Iterator[str]:
     for sensor, found in probes.items():
         usual = Counter(each.columns for each in found.values()).most_common(1)[0][0]
         for recording, each in found.items():
-            if each.columns != usual and sensor.startswith(TABLE_PREFIX):
-                odd = sorted(set(each.columns) ^ set(usual))
-                how = f"in {', '.join(odd[:5])}" if odd else "in their order"
+            odd = sorted(set(each.columns) ^ set(usual))
+            if odd and sensor.startswith(TABLE_PREFIX):
                 yield (
                     f"{recording.sources[sensor].path}: the columns differ from those of most "
-                    f"{sensor} tables, {how}. Export them all with the same settings."
+                    f"{sensor} tables, in {', '.join(odd[:5])}. Export them all in one way."
                 )
 
 

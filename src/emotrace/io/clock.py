@@ -78,7 +78,8 @@ def _clock_seconds(table: Table, name: str) -> Array:
 
 def _could_be_milliseconds(step: float, span: float) -> bool:
     """As seconds the rows would be rare or last very long, and as ms they would be ordinary."""
-    return step > 15 or (step > 3.5 and span >= 1000) or (step > 0.9 and span > 6 * 3600)
+    limits = ((15, 0), (7.5, 100), (3.5, 1000), (0.9, 6 * 3600))
+    return any(step > longest and span >= length for longest, length in limits)
 
 
 def _implied_unit(table: Table, name: str, times: Array, longest_step: float | None) -> float:
