@@ -122,4 +122,6 @@ def seconds(table: Table, name: str | None = None, longest_step: float | None = 
     if written and written not in _UNITS:
         raise table.error(0, f"'{name}' holds plain numbers. Write the times as that name says.")
     unit = _UNITS[written] if written else _implied_unit(table, name, times, longest_step)
+    if unit < 1 and not isinstance(cells, np.ndarray) and "." in cells[-1] and not table.mark:
+        raise table.error(-1, f"'{cells[-1]}' could have a thousands separator. Remove it.")
     return times / round(1 / unit) if unit < 1 else times * unit

@@ -54,7 +54,7 @@ def parse_number(cell: str, mark: str | None = None) -> float:
         return math.nan
     if mark is None and "," in cell and _EITHER.fullmatch(cell):
         raise ValueError(
-            "could have a decimal comma or a thousands separator. Write it with a decimal point"
+            "could have a decimal comma or a thousands separator. Use a decimal point or neither"
         )
     for tried in ",." if mark == "," else ".,":
         if _WITH_MARK[tried].fullmatch(cell):

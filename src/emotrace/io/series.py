@@ -18,6 +18,7 @@ _BOOKKEEPING = re.compile(
     r"|(segment|subject|participant|recording|session|trial|video)(id)?|(face|rater|annotator)id"
     r"|success|start|end"
 )
+_SUMMARY = re.compile(r"\s*((grand |sub)?totals?|sum|mean|average):?\s*", re.I)
 _DIGIT = re.compile(r"\d")
 _CARMA_SETTINGS = re.compile(r"(lower|upper)label|(minimum|midpoint|maximum)value|numberofsteps")
 
@@ -25,6 +26,9 @@ _CARMA_SETTINGS = re.compile(r"(lower|upper)label|(minimum|midpoint|maximum)valu
 def read_timed(source: Source) -> Table:
     """Read a table that has a time column, without the row of units that may follow its header."""
     table = read_table(source.path)
+    for cells in table.columns.values():
+        if isinstance(last := cells[-1], str) and last != cells[0] and _SUMMARY.fullmatch(last):
+            raise table.error(-1, f"the row '{last.strip()}' is a summary. Delete it.")
     if table.headed and len(table) > 1:
         firsts = (str(cells[0]) for cells in table.columns.values())
         if not any(map(_DIGIT.search, firsts)):
@@ -61,13 +65,10 @@ def value_columns(table: Table) -> list[str]:
     return names
 
 
-def _one_face(table: Table, source: Source) -> Table:
+def _one_face(table: Table, name: str, source: Source) -> Table:
     """OpenFace writes a row for each face in a frame."""
-    name = table.find("face_id")
-    if name is None:
-        return table
     ids = table.number(name)
-    faces = np.unique(ids)
+    faces = np.unique(ids[~np.isnan(ids)])
     if (source.face is None and len(faces) > 1) or not 1 <= (source.face or 1) <= len(faces):
         raise InputError(
             f"{table.path}: this holds {len(faces)} faces. Choose one, counted from 1, in a "
@@ -78,7 +79,8 @@ def _one_face(table: Table, source: Source) -> Table:
 
 def as_signal(table: Table, source: Source, names: Sequence[str]) -> Signal:
     """Return these columns on an even grid. Rows where OpenFace lost the face are missing."""
-    table = _one_face(table, source) if table.find("face_id") else table
+    if face := table.find("face_id"):
+        table = _one_face(table, face, source)
     values = table.numbers(names)
     if tracked := table.find("success"):
         values[table.number(tracked) == 0] = np.nan
