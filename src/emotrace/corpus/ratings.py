@@ -116,8 +116,8 @@ def _joined(traces: Sequence[_Trace]) -> Signal:
 def _raters(traces: Sequence[_Trace]) -> Signal | None:
     """Return the raters who rated anything."""
     signal = _joined(traces)
-    rated = ~np.isnan(signal.values).all(axis=0)
-    names = tuple(name for name, kept in zip(signal.columns, rated, strict=True) if kept)
+    rated = np.flatnonzero(~np.isnan(signal.values).all(axis=0))
+    names = tuple(signal.columns[place] for place in rated)
     values = np.ascontiguousarray(signal.values[:, rated])
     by_name = {f"the rater '{name}'": column for name, column in zip(names, values.T, strict=True)}
     refuse_mixed_scales(traces[0].source.path, by_name)

@@ -23,8 +23,10 @@ def read_bulk(
     """
     import pandas as pd
 
-    mark = decimal_mark(cell for row in sample for cell in row) or "."
-    if not any(sample) or mark == separator:
+    opening = [cell for row in sample for cell in row]
+    mark = decimal_mark(opening)
+    unsettled = mark is None and any("." in cell and is_number(cell) for cell in opening)
+    if not opening or mark == separator or unsettled:
         return None
     names = range(max(width, *map(len, sample)))
     cuts = [start]
@@ -37,7 +39,7 @@ def read_bulk(
         return pd.read_csv(
             io.BytesIO(text[first:end].encode()),
             sep=separator,
-            decimal=mark,
+            decimal=mark or ".",
             names=names,
             na_values=["?"],
             skipinitialspace=True,

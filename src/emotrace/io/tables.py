@@ -251,7 +251,7 @@ def _read_parquet(path: Path) -> Table:
     columns: list[Column] = []
     for array in map(np.ma.asarray, arrays.values()):
         if array.dtype.kind in "fiub":
-            columns.append(array.astype(np.float64).filled(np.nan))
+            columns.append(np.ma.filled(array.astype(np.float64), np.nan))
         else:
             columns.append(list(map(_cell_text, array.tolist())))
     return _named(path, _Header(list(arrays), 0), columns, range(1, len(columns[0]) + 1))
