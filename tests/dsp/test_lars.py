@@ -7,9 +7,7 @@ from emotrace.dsp.lars import Lasso
 
 
 def encode(frames, atoms, penalty):
-    codes = np.full((len(frames), len(atoms)), np.nan, np.float32)
-    Lasso(atoms, penalty).encode(frames, codes)
-    return codes
+    return Lasso(atoms, penalty).encode(frames).dense(len(atoms))
 
 
 def assert_optimal(frames, atoms, penalty):

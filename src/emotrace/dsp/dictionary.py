@@ -3,37 +3,28 @@
 import numpy as np
 
 from emotrace.dsp.kernels import in_blocks, vector_kernel
-from emotrace.dsp.lars import Lasso
+from emotrace.dsp.lars import Codes, Lasso
 from emotrace.progress import progress
 from emotrace.signal import Array
 
 BATCH = 512
+_PART = 128
 _FORGETTING = 10
 """After t batches, batch i counts (i / t) to this power: its codes came from worse atoms."""
 _UNUSED = 1e-6
 
 
 @vector_kernel
-def _remember(frames: Array, codes: Array, kept: float, products: Array, targets: Array) -> None:
-    """Fade the running sums `codes.T @ codes` and `codes.T @ frames`, and add a batch to them."""
-    size, width = targets.shape
-    for atom in range(size):
-        for other in range(size):
-            products[atom, other] *= np.float32(kept)
-        for column in range(width):
-            targets[atom, column] *= np.float32(kept)
-    used = np.empty(size + 1, np.uint32)
+def _remember(frames: Array, codes: Codes, products: Array, targets: Array) -> None:
+    """Add to the running sums `codes.T @ codes` and `codes.T @ frames`."""
+    counts, atoms, values = codes
     for frame in range(len(frames)):
-        count = np.uint32(0)
-        for atom in range(size):
-            used[count] = atom
-            count += np.uint32(codes[frame, atom] != 0)
-        for one in range(count):
-            value = codes[frame, used[one]]
-            for two in range(count):
-                products[used[one], used[two]] += value * codes[frame, used[two]]
-            for column in range(width):
-                targets[used[one], column] += value * frames[frame, column]
+        for one in range(counts[frame]):
+            atom, value = atoms[frame, one], values[frame, one]
+            for two in range(counts[frame]):
+                products[atom, atoms[frame, two]] += value * values[frame, two]
+            for column in range(frames.shape[1]):
+                targets[atom, column] += value * frames[frame, column]
 
 
 @vector_kernel
@@ -61,8 +52,11 @@ def unit_rows(rows: Array) -> Array:
     return np.asarray(rows / np.maximum(lengths, 1e-30).astype(np.float32)[:, None], np.float32)
 
 
-def _encode(lasso: Lasso, frames: Array, codes: Array) -> None:
-    in_blocks(lambda part: lasso.encode(frames[part], codes[part]), len(frames), BATCH // 4)
+def _add_batch(lasso: Lasso, frames: Array, products: Array, targets: Array) -> None:
+    coded: dict[int, Codes] = {}
+    in_blocks(lambda part: coded.update({part.start: lasso.encode(frames[part])}), BATCH, _PART)
+    for first in sorted(coded):  # in a fixed order, so that rounding repeats
+        _remember(frames[first : first + _PART], coded[first], products, targets)
 
 
 def learn_atoms(
@@ -76,12 +70,12 @@ def learn_atoms(
     atoms[:count] = frames[rng.choice(count, min(size, count), replace=False)]
     columns = np.array(atoms.T, order="C")
     products, targets = np.zeros((size, size), np.float32), np.zeros((size, width), np.float32)
-    codes = np.empty((BATCH, size), np.float32)
     order = np.resize(rng.permutation(count), (batches, BATCH))
     for done in progress(range(batches), "Learning atoms"):
-        batch = frames[order[done]]
-        _encode(Lasso(columns.T, penalty), batch, codes)
-        _remember(batch, codes, (done / (done + 1)) ** _FORGETTING, products, targets)
+        kept = (done / (done + 1)) ** _FORGETTING
+        products *= kept
+        targets *= kept
+        _add_batch(Lasso(columns.T, penalty), frames[order[done]], products, targets)
         _improve(columns, products, targets)
         if done % 10 == 9:
             idle = np.flatnonzero(products.diagonal() <= _UNUSED)

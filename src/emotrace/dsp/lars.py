@@ -2,10 +2,11 @@
 
 import logging
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from emotrace.dsp.kernels import vector_kernel
+from emotrace.dsp.kernels import kernel, vector_kernel
 from emotrace.signal import Array
 
 _TOLERANCE = 1e-5
@@ -17,14 +18,37 @@ _RIDGE = 1e-7
 """Too small to move a code past the tolerance, yet it keeps near twins apart in a second try."""
 
 
+class Codes(NamedTuple):
+    """Sparse codes. A frame's row lists its active atoms and their values, as far as its count."""
+
+    counts: Array
+    atoms: Array
+    values: Array
+
+    @classmethod
+    def room(cls, frames: int, most: int) -> "Codes":
+        """Return unfilled codes."""
+        atoms, values = np.empty((frames, most), np.uint32), np.empty((frames, most), np.float32)
+        return cls(np.empty(frames, np.int64), atoms, values)
+
+    def dense(self, size: int) -> Array:
+        """Return one column per atom."""
+        frame, place = np.nonzero(np.arange(self.atoms.shape[1]) < self.counts[:, None])
+        table = np.zeros((len(self.counts), size), np.float32)
+        table[frame, self.atoms[frame, place]] = self.values[frame, place]
+        return table
+
+
 @vector_kernel
 def _correlate(frames: Array, columns: Array, output: Array) -> None:
-    """Write `frames @ columns`. Unlike BLAS, this starts no threads and rounds all rows alike."""
+    """Write `frames @ columns`. Unlike BLAS, this starts no threads and rounds all rows alike.
+
+    Two frames share each load of four columns, so `output` needs an even number of rows.
+    """
     width, size = columns.shape
-    first, second = np.empty(size, np.float32), np.empty(size, np.float32)
-    for one in range(0, len(frames), 2):  # two frames share each load of four columns
-        two = min(one + 1, len(frames) - 1)
-        x, y = frames[one], frames[two]
+    for one in range(0, len(frames), 2):
+        x, y = frames[one], frames[min(one + 1, len(frames) - 1)]
+        first, second = output[one], output[one + 1]
         for atom in range(size):
             first[atom] = second[atom] = 0
         for at in range(0, width - 3, 4):
@@ -40,10 +64,6 @@ def _correlate(frames: Array, columns: Array, output: Array) -> None:
             for atom in range(size):
                 first[atom] += p * columns[at, atom]
                 second[atom] += t * columns[at, atom]
-        for atom in range(size):
-            output[two, atom] = second[atom]
-        for atom in range(size):
-            output[one, atom] = first[atom]
 
 
 @vector_kernel
@@ -91,7 +111,7 @@ def _first_to_enter(
     return int(first), float(np.int32(best).view(np.float32))
 
 
-@vector_kernel
+@kernel
 def _grow(inverse: Array, count: int, gram: Array, active: Array, work: Array) -> float:
     """Extend the inverse Gram matrix of `count` atoms by the next.
 
@@ -116,7 +136,7 @@ def _grow(inverse: Array, count: int, gram: Array, active: Array, work: Array) -
     return float(pivot)
 
 
-@vector_kernel
+@kernel
 def _shrink(inverse: Array, count: int, leaving: int, rates: Array) -> None:
     """Take one atom out of the inverse Gram matrix and the rates. The last takes its place."""
     for row in range(count):
@@ -133,28 +153,26 @@ def _shrink(inverse: Array, count: int, leaving: int, rates: Array) -> None:
 
 
 @vector_kernel
-def _walk(codes: Array, gram: Array, most: int, penalty: float) -> Array:
+def _walk(starts: Array, gram: Array, penalty: float, codes: Codes) -> Array:
     """Follow each frame's path down to the penalty, and return which ends are not optimal.
 
     The level is the size of every active atom's correlation with the residual. As it falls, the
     code moves in a straight line until an atom enters or a coefficient reaches 0 and leaves.
-    `codes` comes in holding each frame's correlations with the atoms.
+    `starts` holds each frame's correlations with the atoms.
     """
-    size, real = len(gram), gram.dtype.type
-    failed = np.empty(len(codes), np.bool_)
-    start, correlations = np.empty(size, gram.dtype), np.empty(size, gram.dtype)
-    slopes, amounts = np.empty(size, gram.dtype), np.empty(most + 4, gram.dtype)
+    size, most, real = len(gram), codes.atoms.shape[1], gram.dtype.type
+    failed = np.empty(len(starts), np.bool_)
+    correlations, slopes = np.empty(size, gram.dtype), np.empty(size, gram.dtype)
     keys, numbers = np.empty(size, np.int32), np.empty(size, np.int32)
-    active = np.empty(most + 4, np.uint32)
+    active, amounts = np.empty(most + 4, np.uint32), np.empty(most + 4, gram.dtype)
     signs, values, rates = np.empty(most), np.empty(most), np.empty(most)
     inverse, work = np.empty((most, most)), np.empty(most)
     for atom in range(size):
         numbers[atom] = atom
 
-    for frame in range(len(codes)):
+    for frame in range(len(starts)):
         for atom in range(size):
-            correlations[atom] = start[atom] = codes[frame, atom]
-            slopes[atom] = codes[frame, atom] = 0
+            correlations[atom], slopes[atom] = starts[frame, atom], 0
         for place in range(most + 4):
             amounts[place] = active[place] = 0
         count, level = np.int64(0), 2.0  # above any correlation
@@ -200,16 +218,18 @@ def _walk(codes: Array, gram: Array, most: int, penalty: float) -> Array:
             for place in range(count):  # an active atom must not enter again
                 correlations[active[place]] = slopes[active[place]] = 0
 
+        codes.counts[frame] = count
         for place in range(count):
-            codes[frame, active[place]] = amounts[place] = values[place]
+            codes.atoms[frame, place] = active[place]
+            codes.values[frame, place] = amounts[place] = values[place]
         _turn(gram, active, amounts, count, real(0), slopes, correlations)
         faults = 0
         for place in range(count):
-            reached = start[active[place]] - slopes[active[place]]
+            reached = starts[frame, active[place]] - slopes[active[place]]
             faults += not abs(reached - signs[place] * penalty) <= _TOLERANCE
         limit = real(penalty + _TOLERANCE)
         for atom in range(size):
-            faults += abs(start[atom] - slopes[atom]) > limit
+            faults += abs(starts[frame, atom] - slopes[atom]) > limit
         failed[frame] = faults > 0
     return failed
 
@@ -224,21 +244,29 @@ class Lasso:
 
     def __init__(self, atoms: Array, penalty: float) -> None:
         size, width = atoms.shape
-        self._columns, self._gram = _aligned(width, size), _aligned(size, size)
+        self._columns = _aligned(width, size)
         self._columns[:] = atoms.T
-        _correlate(np.array(atoms, order="C"), self._columns, self._gram)
+        self._gram = self._correlations(np.array(atoms, order="C"))
         self._most = min(size, 2 * width + 4)  # near twins can be active beyond the rank
         self._penalty = float(penalty)
 
-    def encode(self, frames: Array, codes: Array) -> None:
-        """Write each frame's code to its row of `codes`. This may run in several threads."""
-        _correlate(frames, self._columns, codes)
-        failed = _walk(codes, self._gram, self._most, self._penalty)
+    def encode(self, frames: Array) -> Codes:
+        """Return the frames' codes. This may run in several threads at once."""
+        codes = Codes.room(len(frames), self._most)
+        failed = _walk(self._correlations(frames), self._gram, self._penalty, codes)
         if failed.any():
-            again = np.einsum("fw,wa->fa", frames[failed], self._columns, dtype=np.float64)
-            if _walk(again, self._precise_gram, self._most, self._penalty).any():
+            starts = np.einsum("fw,wa->fa", frames[failed], self._columns, dtype=np.float64)
+            again = Codes.room(len(starts), self._most)
+            if _walk(starts, self._precise_gram, self._penalty, again).any():
                 logging.getLogger(__name__).warning("A sparse code is inexact. Raise 'penalty'.")
-            codes[failed] = again
+            for part, better in zip(codes, again, strict=True):
+                part[failed] = better
+        return codes
+
+    def _correlations(self, frames: Array) -> Array:
+        output = _aligned(len(frames) + 1, self._columns.shape[1])
+        _correlate(frames, self._columns, output)
+        return output[:-1]
 
     @cached_property
     def _precise_gram(self) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Meta
 
 from emotrace.dsp.dictionary import BATCH, learn_atoms, unit_rows
-from emotrace.dsp.kernels import in_blocks, vector_kernel
-from emotrace.dsp.lars import Lasso
+from emotrace.dsp.kernels import in_blocks, kernel
+from emotrace.dsp.lars import Codes, Lasso
 from emotrace.dsp.moments import moments, standardised
 from emotrace.signal import Array, Layout
 from emotrace.stage import Learner, RowByRow, Run, Training, Weights
@@ -28,16 +28,12 @@ def _names(atoms: int) -> tuple[str, ...]:
     return tuple(f"atom{n}_{sign}" for sign in ("plus", "minus") for n in range(atoms))
 
 
-@vector_kernel
-def _split(codes: Array, evidence: Array, output: Array) -> None:
-    size = codes.shape[1]
-    for row in range(len(codes)):
-        blank = np.float32(0 if evidence[row] else np.nan)
-        plus, minus = output[row, :size], output[row, size:]
-        for atom in range(size):
-            code = codes[row, atom]
-            plus[atom] = code if code > 0 else blank
-            minus[atom] = -code if code < 0 else blank
+@kernel
+def _split_signs(codes: Codes, output: Array) -> None:
+    for row in range(len(output)):
+        for place in range(codes.counts[row]):
+            value = codes.values[row, place]
+            output[row, codes.atoms[row, place] + (value < 0) * output.shape[1] // 2] = abs(value)
 
 
 def _unit_frames(rows: Array, mean: Array, scale: Array) -> tuple[Array, Array]:
@@ -78,13 +74,12 @@ class SparseCode(Learner):
         lasso = _lasso(weights["atoms"].tobytes(), len(source.columns), self.penalty)
 
         def compute(rows: Array) -> Array:
-            output = np.empty((len(rows), 2 * self.atoms), np.float32)
+            output = np.zeros((len(rows), 2 * self.atoms), np.float32)
 
             def encode(part: slice) -> None:
                 frames, evidence = _unit_frames(rows[part], weights["mean"], weights["scale"])
-                codes = np.empty((len(frames), self.atoms), np.float32)
-                lasso.encode(frames, codes)
-                _split(codes, evidence, output[part])
+                _split_signs(lasso.encode(frames), output[part])
+                output[part][~evidence] = np.nan
 
             in_blocks(encode, len(rows), _BLOCK)
             return output
