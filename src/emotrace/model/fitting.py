@@ -2,26 +2,29 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Collection, Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from emotrace.corpus import Corpus, Recording
 from emotrace.errors import AbsentSensorError, InputError, unknown
 from emotrace.io.digest import source_digest
-from emotrace.io.source import FilePath
+from emotrace.io.source import TABLE_PREFIX, FilePath
 from emotrace.model.model import Model
 from emotrace.model.outputs import Outputs, sensor_name
-from emotrace.model.ratings import rated_values, rating_rate
+from emotrace.model.ratings import rated_values
 from emotrace.model.storage import Provenance
 from emotrace.model.trainer import Branch, Trainer
 from emotrace.recipe import Recipe
-from emotrace.runner.graph import Join, Node, upstream
+from emotrace.runner.graph import Input, Join, Node, upstream
 from emotrace.runner.store import Store
-from emotrace.signal import exact_rate
+from emotrace.signal import Signal, exact_rate
 
 log = logging.getLogger(__name__)
 
+SLOWEST_RATE, CLIP_RATE, FASTEST_RATE = Fraction(1), Fraction(10), Fraction(25)
 _RESERVED = ("time", "sensors")
 
 
@@ -88,7 +91,7 @@ def fit_recordings(
             "is held out. Add some, or cut this one into parts."
         )
     sensors = dict.fromkeys(sensor_name(name, targets) for r in rated for name in r.sources)
-    rate = exact_rate(recipe.rate) if recipe.rate else rating_rate(rated)
+    rate = exact_rate(recipe.rate) if recipe.rate else _natural_rate(rated, store)
     trainer = Trainer(store, [*rated, *tune_on], rate, frozenset(tune_on))
     fused, channels, prior = {}, {}, {}
     for target in targets:
@@ -98,6 +101,17 @@ def fit_recordings(
     trained_on = frozenset(mark for found in trainer.recordings for mark in fingerprints(found))
     provenance = Provenance(recipe.name, recipe.text, prior, recipe.description, trained_on)
     return Model(Outputs(rate, fused, channels), provenance)
+
+
+def _natural_rate(recordings: Sequence[Recording], store: Store) -> Fraction:
+    """Return the ratings' usual rate, or the tables' if that is lower and there is nothing else."""
+    ratings = (rating for found in recordings for rating in found.ratings.values())
+    rates = Counter(rating.rate for rating in ratings if isinstance(rating, Signal))
+    rate = rates.most_common(1)[0][0] if rates else CLIP_RATE
+    sources = {name for found in recordings for name in found.sources}
+    if all(name.startswith(TABLE_PREFIX) for name in sources):
+        rate = min(rate, max(store.layout(Input(name), recordings).rate for name in sources))
+    return min(max(rate, SLOWEST_RATE), FASTEST_RATE)
 
 
 def _fit_target(trainer: Trainer, recipe: Recipe, target: str) -> tuple[Node, Join]:

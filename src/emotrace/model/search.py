@@ -1,7 +1,7 @@
 """Choosing among a regressor's listed settings, on held-out training subjects."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -54,3 +54,24 @@ def search(candidates: Sequence[Regressor], data: Training) -> Outcome:
 
     suited = [candidate for candidate in candidates if candidate.suits(data)]
     return Outcome(kind.choose(suited or candidates, score), scores)
+
+
+def explore(
+    inputs: Sequence[Mapping[str, Any]], outcome_on: Callable[[int], Outcome], stepwise: bool
+) -> dict[int, Outcome]:
+    """Try a regressor's possible inputs, each known by the settings that led to it.
+
+    A stepwise search starts at the first, and moves to the best input that differs in one
+    setting until none is better.
+    """
+    outcomes: dict[int, Outcome] = {}
+    wanted: Sequence[int] = [0] if stepwise else range(len(inputs))
+    while wanted:
+        outcomes |= {index: outcome_on(index) for index in wanted}
+        best = inputs[max(outcomes, key=lambda index: outcomes[index].score)]
+        wanted = [
+            index
+            for index, choices in enumerate(inputs)
+            if index not in outcomes and sum(choices[key] != best[key] for key in best) <= 1
+        ]
+    return outcomes

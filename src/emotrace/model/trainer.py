@@ -18,7 +18,7 @@ from emotrace.corpus import Recording
 from emotrace.errors import AbsentSensorError, InputError
 from emotrace.io.source import TABLE_PREFIX
 from emotrace.model.ratings import ratings_at
-from emotrace.model.search import search
+from emotrace.model.search import explore, search
 from emotrace.recipe import Channel, StageChoice
 from emotrace.recipe.choice import MOST_CANDIDATES
 from emotrace.runner.graph import Input, Join, Node, Step, apply, estimates, sensors_of
@@ -83,7 +83,7 @@ class Trainer:
             candidates = choice.candidates(target, float(self.rate))
             listed = [key for key, values in choice.options(target).items() if len(values) > 1]
             if regressors := [stage for stage in candidates if isinstance(stage, Regressor)]:
-                branches = [self._regress(regressors, listed, branches, target)]
+                branches = [self._regress(regressors, listed, branches, channel, target)]
                 continue
             _check_count(len(branches) * len(candidates))
             branches = [
@@ -160,15 +160,27 @@ class Trainer:
         return self.join({"": branch})
 
     def _regress(
-        self, candidates: list[Regressor], listed: list[str], branches: list[Branch], target: str
+        self,
+        candidates: list[Regressor],
+        listed: list[str],
+        branches: list[Branch],
+        channel: Channel,
+        target: str,
     ) -> Branch:
         branches = [self._at_rate(branch) for branch in branches]
+        widths = [len(self.store.layout(b.node, self.recordings).columns) for b in branches]
+        limit = max(channel.widest, min(widths))
+        branches = [b for b, width in zip(branches, widths, strict=True) if width <= limit]
         stage, source, trials = candidates[0], branches[0].node, []
         if len(candidates) > 1 or len(branches) > 1:
-            outcomes = [search(candidates, self._data(b.node, target)[0]) for b in branches]
-            for branch, outcome in zip(branches, outcomes, strict=True):
-                trials += [{**branch.choices, **trial} for trial in outcome.trials(listed)]
-            best = max(range(len(outcomes)), key=lambda index: outcomes[index].score)
+            outcomes = explore(
+                [branch.choices for branch in branches],
+                lambda index: search(candidates, self._data(branches[index].node, target)[0]),
+                channel.stepwise,
+            )
+            for index, outcome in outcomes.items():
+                trials += [{**branches[index].choices, **t} for t in outcome.trials(listed)]
+            best = max(outcomes, key=lambda index: outcomes[index].score)
             stage, source = outcomes[best].stage, branches[best].node
         data, positions = self._data(source, target)
         step = Step(stage, source, stage.fit(self._fitted_part(data)), trials)

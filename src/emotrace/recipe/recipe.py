@@ -12,7 +12,7 @@ import msgspec
 from emotrace.errors import InputError, unknown
 from emotrace.io.source import SENSORS, TABLE_PREFIX, FilePath
 from emotrace.recipe.choice import StageChoice
-from emotrace.stage import Rate, Regressor
+from emotrace.stage import Count, Rate, Regressor
 
 BUILT_IN = Path(__file__).parent / "builtin"
 MOST_BYTES = 1 << 20
@@ -25,6 +25,8 @@ class _ChannelTable(msgspec.Struct, forbid_unknown_fields=True):
     stages: _Stages = []
     each: bool = False
     fallback: str | list[str] = []
+    search: Literal["grid", "stepwise"] = "grid"
+    widest: Count = 100_000
 
 
 class _FusionTable(msgspec.Struct, forbid_unknown_fields=True):
@@ -59,6 +61,10 @@ class Channel:
     """Make one channel per input, and do not join them."""
     fallback: tuple[str, ...] = ()
     """Tables that stand in for this channel's output where the corpus lacks its inputs."""
+    stepwise: bool = False
+    """Search the lists before a regressor one at a time, and not in every combination."""
+    widest: int = 100_000
+    """A search skips inputs with more columns than this, unless there are no others."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +115,8 @@ class Recipe:
                     tuple(map(StageChoice.parse, given.stages)),
                     given.each,
                     _names(given.fallback),
+                    given.search == "stepwise",
+                    given.widest,
                 ),
                 channels,
             )
@@ -135,9 +143,9 @@ class Recipe:
                 for source in inputs:
                     short = source.removeprefix(TABLE_PREFIX)
                     taken = short in self.channels or short in channels or short in sensors
-                    made[f"{name}-{short}" if taken else short] = Channel((source,), channel.stages)
+                    made[f"{name}-{short}" if taken else short] = replace(channel, inputs=(source,))
             elif inputs:
-                made[name] = Channel(inputs, channel.stages)
+                made[name] = replace(channel, inputs=inputs)
             elif tables := next(filter(None, (present([p]) for p in channel.fallback)), ()):
                 made[name] = Channel(tables, ())
             channels |= made

@@ -3,6 +3,7 @@
 STAGES = {
     "standardise": "standardise:Standardise",
     "normalise": "standardise:Normalise",
+    "rank": "rank:Rank",
     "pool": "pool:Pool",
     "fill": "fill:Fill",
     "sparse": "sparse:SparseCode",

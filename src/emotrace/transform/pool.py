@@ -8,9 +8,10 @@ from msgspec import Meta
 
 from emotrace.dsp.sliding import STATISTICS, sliding_statistics
 from emotrace.signal import Array, Layout, exact_rate
-from emotrace.stage import Rate, Run, Seconds, Stage, Weights, Windowed
+from emotrace.stage import Beside, Rate, Run, Seconds, Stage, Weights, Windowed
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+Scale = Annotated[float, Meta(gt=0, le=100)]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Pool(Stage):
 
     window: Seconds = 4.0
     statistics: Annotated[tuple[Literal["mean", "sd", "max"], ...], Meta(min_length=1)] = ("mean",)
+    scales: Annotated[tuple[Scale, ...], Meta(min_length=1, max_length=16)] = (1.0,)
+    """Multiples of `window`, each pooled into columns of its own."""
     ahead: Share = 0.0
     """The share of the window that lies after the row: 0 trails, 0.5 is centred."""
     least: Annotated[float, Meta(ge=0)] = 0.0
@@ -26,11 +29,20 @@ class Pool(Stage):
     rate: Rate = 25.0
 
     def describe(self, source: Layout) -> Layout:
-        names = (f"{column}_{name}" for name in self.statistics for column in source.columns)
+        spans = [f"_{self.window * scale:g}s" for scale in self.scales]
+        names = (
+            f"{column}_{name}{span if len(spans) > 1 else ''}"
+            for span in spans
+            for name in self.statistics
+            for column in source.columns
+        )
         return Layout(exact_rate(self.rate), tuple(names))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        width = max(source.rows(self.window), 1)
+        return Beside(*(self._over(self.window * scale, source) for scale in self.scales))
+
+    def _over(self, seconds: float, source: Layout) -> Run:
+        width = max(source.rows(seconds), 1)
         future = round((width - 1) * self.ahead)
         least = min(max(source.rows(self.least), 1), width)
         wanted = np.array([STATISTICS.index(name) for name in self.statistics])
