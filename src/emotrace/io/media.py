@@ -21,7 +21,7 @@ def open_media(source: Source) -> Iterator[InputContainer]:
     if path.suffix.lower() == ".wav":
         options["max_size"] = "65536"  # bytes per packet; the default makes thousands a minute
     try:
-        with av.open(f"file:{path}", options=options, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", options=options) as container:
             yield container
     except av.FFmpegError as error:
         raise InputError(
