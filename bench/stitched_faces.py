@@ -43,6 +43,17 @@ def shot(picture: Array, size: int, shift: complex = 0, zoom: complex = 0.7) -> 
     return (255 * cut(picture, square, size) + 0.5).astype(np.uint8)
 
 
+def scene(*placed: tuple[Array, int, int], height: int = 180, width: int = 480) -> Array:
+    """Draw each (picture, left, top) in turn, cut to an oval, on a plain wall."""
+    frame = np.full((height, width, 3), (110, 120, 130), np.uint8)
+    for picture, left, top in placed:
+        y, x = np.mgrid[: len(picture), : len(picture)]
+        u, v = 2 * x / len(picture) - 1, 2 * y / len(picture) - 1
+        shown = ((u / 0.7) ** 2 + v**2 < 1) & (x + left >= 0) & (x + left < width)
+        frame[y[shown] + top, x[shown] + left] = picture[shown]
+    return frame
+
+
 def write_video(
     path: Path,
     frames: Iterable[Array],

@@ -73,10 +73,13 @@ def test_geometry_of_a_known_shape_wherever_it_is():
         np.testing.assert_allclose(rows.column(name)[:3], values, atol=1e-3)
 
 
-def test_crops_ignore_position_size_roll_and_light(shared):
+@pytest.mark.parametrize("patch", [48, 96])
+def test_crops_ignore_position_size_roll_and_light(shared, patch):
     moved = shot(photo("001"), 200, 0.05 - 0.03j, 0.8 * np.exp(0.2j)) // 2 + 20
     frames = [head("001", 200), moved, head("001", 200, smiling=True), 0 * moved]
-    crops = FaceCrops().apply(TrackFace().apply(video(frames))).values
+    rows = TrackFace(patch=patch).apply(video(frames))
+    crops = FaceCrops().apply(rows).values
+    assert np.shares_memory(crops, rows.values) == (patch == 48)
     assert (crops.shape, crops.dtype) == ((4, 48, 48, 1), np.float32)
     assert np.isnan(crops[3]).all()
     flat = crops[:3].reshape(3, -1)

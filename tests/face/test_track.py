@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.stitched_faces import people, photo, shot, write_video
+from bench.stitched_faces import people, photo, scene, shot, write_video
 from emotrace.errors import InputError
 from emotrace.face.landmarker import Landmarker
 from emotrace.face.track import TrackFace, TrackFaceWithDlib
 from emotrace.io.source import Source
 from emotrace.io.video import read_video
 from emotrace.signal import concatenate
-from tests.face.scenes import head, need_dlib, scene, video
+from tests.face.scenes import head, need_dlib, video
 
 pytestmark = pytest.mark.usefixtures("shared")
 ANN, BEN, CAT = "001", "004", "006"

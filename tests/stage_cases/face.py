@@ -2,9 +2,10 @@ from functools import cache
 
 import numpy as np
 
+from bench.stitched_faces import scene
 from emotrace.face.crops import FaceCrops
 from emotrace.face.track import TrackFace
-from tests.face.scenes import head, need_dlib, scene, video
+from tests.face.scenes import head, need_dlib, video
 from tests.stage_cases import Case
 
 

@@ -8,11 +8,27 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from emotrace.face.points import FIRST_PIXEL, pixel_columns, span
+from emotrace.face.points import FIRST_PIXEL, Face, pixel_columns, span
+from emotrace.face.warp import cut
 from emotrace.signal import Array, Layout
 from emotrace.stage import RowByRow, Run, Stage, Weights
 
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _LEAST_CONTRAST = np.float32(1 / 255)
+
+
+def _normalised(pictures: Array) -> Array:
+    """Subtract each picture's mean and divide by its contrast."""
+    centred = pictures - pictures.mean(axis=(-2, -1), keepdims=True)
+    contrast = centred.std(axis=(-2, -1), keepdims=True)
+    result: Array = centred / np.maximum(contrast, _LEAST_CONTRAST)
+    return result
+
+
+def grey_patch(frame: Array, face: Face, size: int) -> Array:
+    """Return the face in grey, aligned on the eyes and nose, with mean 0 and sd 1."""
+    colours = cut(frame, face.square, size, most_taps=6)
+    return _normalised((colours.reshape(-1, 3) @ _LUMA).reshape(size, size))
 
 
 @cache
@@ -28,6 +44,7 @@ class FaceCrops(Stage):
     """The tracker's patch as (size, size, 1) pictures, each with mean 0 and sd 1."""
 
     size: Annotated[int, Meta(ge=8, le=256)] = 48
+    """At the size of the tracker's `patch`, the pictures stay in the cache's file on disk."""
 
     def describe(self, source: Layout) -> Layout:
         return Layout(source.rate, ("grey",))
@@ -40,9 +57,8 @@ class FaceCrops(Stage):
         resizer = _resizer(side, self.size)
 
         def compute(rows: Array) -> Array:
-            crops: Array = resizer @ rows[:, pixels].reshape(-1, side, side) @ resizer.T
-            crops -= crops.mean(axis=(1, 2), keepdims=True)
-            crops /= np.maximum(crops.std(axis=(1, 2), keepdims=True), _LEAST_CONTRAST)
+            patches = rows[:, pixels].reshape(-1, side, side)
+            crops = patches if side == self.size else _normalised(resizer @ patches @ resizer.T)
             return crops[..., None]
 
         return RowByRow(compute)

@@ -22,7 +22,7 @@ class Blendshapes(Stage):
 
 @dataclass(frozen=True)
 class Landmarks(Stage):
-    """Everything that a tracker gives but its patch, which makes it small enough to cache."""
+    """Everything that a tracker gives but its patch."""
 
     def describe(self, source: Layout) -> Layout:
         span(source, POINT_COLUMNS, NEEDS_POINTS)

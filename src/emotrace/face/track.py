@@ -11,16 +11,14 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from emotrace.face.crops import grey_patch
 from emotrace.face.finders import DlibFinder, Finder, MeshFinder, dlib_models
 from emotrace.face.follow import Follower
 from emotrace.face.landmarker import landmarker
 from emotrace.face.mesh import BLENDSHAPES, MESH_COLUMNS, POSE_COLUMNS
 from emotrace.face.points import POINT_COLUMNS, Face, pixel_columns
-from emotrace.face.warp import cut
 from emotrace.signal import Array, Layout, exact_rate, missing
 from emotrace.stage import Rate, Run, Stage, Weights
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class _Watch(Run):
@@ -57,14 +55,15 @@ class _Watch(Run):
 
 @dataclass(frozen=True)
 class _Track(Stage):
+    """Its output is small enough to cache, so that every later channel shares one tracking."""
+
     takes = "video"
-    bulky = True
 
     face: Annotated[int, Meta(ge=1, le=64)] | None = None
     """Whom to follow, counted in order of appearance and then from the left. Else the largest."""
     tolerance: Annotated[float, Meta(gt=0, le=100)] = 0.3
     """How unlike the person's earlier looks a face may be. Above 3, any lone face is taken."""
-    patch: Annotated[int, Meta(ge=0, le=256)] = 96
+    patch: Annotated[int, Meta(ge=0, le=256)] = 48
     """The side of the aligned grey patch for crops and LGBP-TOP. 0 leaves it out."""
     rate: Rate = 25.0
 
@@ -95,7 +94,7 @@ class _Track(Stage):
         parts = [np.array([face.quality]), face.points.view(face.points.real.dtype)]
         parts += self._extras(face)
         if self.patch:
-            parts.append(cut(frame, face.square, self.patch).reshape(-1, 3) @ _LUMA)
+            parts.append(grey_patch(frame, face, self.patch).ravel())
         return np.concatenate(parts, dtype=np.float32)
 
 

@@ -1,0 +1,134 @@
+"""How often faces are found, whether the right person is followed, and the stitched smile check.
+
+python -m bench.score_face [found] [people] [smile] [memory]
+"""
+
+import logging
+import resource
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import emotrace
+from bench.harness import DATA
+from bench.stitched_faces import LONDON, people, photo, scene, shot, write_corpus, write_video
+from emotrace.face.track import TrackFace
+from emotrace.io.source import Source
+from emotrace.io.video import COLOURS, read_video
+from emotrace.signal import Array, Layout, Signal, concatenate, exact_rate
+
+VIDEO = DATA / "faces" / "video"
+CHANNELS = {
+    "geometry": ["face-geometry"],
+    "scores": ["blendshapes"],
+    "texture": ["face-crops", "lgbp-top"],
+}
+
+
+def tracked(chunks: Iterable[Signal], stage: TrackFace | None = None) -> Iterator[Signal]:
+    """Yield the tracker's rows as chunks come in, by default one row per frame."""
+    run = None
+    for chunk in chunks:
+        stage = stage or TrackFace(patch=0, rate=float(chunk.rate))
+        run = run or stage.open(chunk.layout, {})
+        yield stage.describe(chunk.layout).signal(run.feed(chunk.values))
+
+
+def _noses(frames: Iterable[Array], face: int | None = None) -> Array:
+    layout = Layout(exact_rate(25), COLOURS)
+    chunks = (layout.signal(frame[None]) for frame in frames)
+    return concatenate(list(tracked(chunks, TrackFace(face, patch=0)))).column("x30")
+
+
+def _frames(path: Path) -> Iterator[Array]:
+    """Yield a file's frames, without the black rows before its first."""
+    return (frame for chunk in read_video(Source(path)) for frame in chunk.values if frame.any())
+
+
+def _in_1080p(frame: Array) -> Array:
+    small = frame[:: len(frame) // 180, :: len(frame) // 180]
+    wide = np.full((1080, 1920, 3), 90, np.uint8)
+    wide[700:880, 1300 : 1300 + small.shape[1]] = small
+    return wide
+
+
+def found(folder: Path) -> None:
+    """Count the photos and frames in which a face is found."""
+    photos = [np.isfinite(_noses(_frames(path))).all() for path in LONDON.glob("*/*.jpg")]
+    print(f"London photos: {sum(photos)} of {len(photos)}")
+    clips = sorted(set(VIDEO.iterdir()) - {VIDEO / "six-faces.mp4"})
+
+    def turned(clip: Path) -> Iterator[Array]:
+        stored = map(np.rot90, _frames(clip))
+        return _frames(write_video(folder / "turned.mp4", stored, rotation=-90))
+
+    ways = {
+        "as they are": _frames,
+        "turned by a tag": turned,
+        "180 pixels high in 1080p": lambda clip: map(_in_1080p, _frames(clip)),
+    }
+    for name, frames_of in ways.items():
+        seen = [np.isfinite(_noses(frames_of(clip))) for clip in clips]
+        total, worst = np.concatenate(seen), min(map(np.mean, seen))
+        print(f"Clips, {name}: {total.sum()} of {len(total)} frames; worst clip {worst:.1%}")
+
+
+def people_apart(folder: Path) -> None:
+    """Let pairs of London faces cross, and replace one another at a cut."""
+    names, lefts = people(), np.linspace(-10, 230, 30).round().astype(int)
+    pairs = list(zip(names[::2], names[1::2], strict=True))
+    kept = refused = regained = 0
+    for pair in pairs:
+        one, other = (shot(photo(name), 160) for name in pair)
+        noses = _noses((scene((one, x, 0), (other, 220 - x, 10), width=380) for x in lefts), 1)
+        kept += bool((abs(noses - 80 - lefts)[-3:] < 12).all())
+        noses = _noses([one, other, *[0 * one] * 4, shot(photo(pair[0], True), 160, 0.05, 0.8)])
+        refused, regained = refused + np.isnan(noses[1]), regained + np.isfinite(noses[-1])
+    print(f"Of {len(pairs)} pairs: the person behind is followed after a crossing in {kept},")
+    print(f"a cut to the other is a gap in {refused}, and a smiling return is taken in {regained}")
+
+
+def write_recipe(folder: Path, channels: dict[str, list[str]], rate: int = 5) -> Path:
+    """Write a recipe with one tracker, and an SVR after each chain of stages."""
+    lines = [f"rate = {rate}", "[channels.face]", 'input = "video"', 'stages = [{stage = "face"}]']
+    for name, stages in channels.items():
+        steps = ", ".join(f'{{stage = "{stage}"}}' for stage in (*stages, "svr"))
+        lines += [f"[channels.{name}]", 'input = "face"', f"stages = [{steps}]"]
+    (folder / "recipe.toml").write_text("\n".join(lines))
+    return folder / "recipe.toml"
+
+
+def smile(folder: Path) -> None:
+    """Score each channel on stitched timelines, with people held out."""
+    corpus = write_corpus(folder)
+    for name, stages in CHANNELS.items():
+        scores = emotrace.evaluate(corpus, write_recipe(folder, {name: stages}))
+        print(f"Stitched smiles, {name}: CCC {scores['valence']['ccc']:.3f}")
+
+
+def memory(folder: Path) -> None:
+    """Track an hour of 160x160 video at 5 frames a second, with a face in 10 s of each minute."""
+    faces = [shot(photo("001", smiling), 160) for smiling in (False, True)]
+    minute = [*faces * 25, *[np.full_like(faces[0], 90)] * 250]
+    path = write_video(folder / "hour.mp4", minute * 60, 5)
+    seconds, due, began = 0.0, 600, time.process_time()
+    for rows in tracked(read_video(Source(path)), TrackFace(rate=5)):
+        seconds += len(rows) / 5
+        if seconds >= due:
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+            print(
+                f"{due // 60} min: peak {peak:.0f} MB, {time.process_time() - began:.0f} s of CPU"
+            )
+            due += 600
+
+
+if __name__ == "__main__":
+    logging.disable()
+    parts = {"memory": memory, "found": found, "people": people_apart, "smile": smile}
+    for part in sys.argv[1:] or parts:
+        with TemporaryDirectory() as scratch:
+            parts[part](Path(scratch))
