@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from emotrace.errors import InputError
 from emotrace.nets.convolutional import Cnn
+from emotrace.nets.peephole import Peephole
 from emotrace.nets.recurrent import Lstm, Rnn
 from emotrace.nets.runtime import opened
 
@@ -34,9 +35,12 @@ def scrambled(network, sd):
 
 def test_the_lstm_follows_the_papers_equations():
     network = scrambled(Lstm(5, 50), 0.3)
-    inward, onward, peepholes, bias, output, offset = numbers(network)
-    (xi, xo, xf, xc), (hi, ho, hf, hc) = np.split(inward, 4), np.split(onward, 4)
-    (ci, co, cf), (bi, bo, bf, bc) = map(np.diag, peepholes), np.split(bias, 4)
+    weights, peepholes, output, offset = numbers(network)
+    (ho, hi, hf, hc), (xo, xi, xf, xc) = (
+        np.split(weights[:, :50], 4),
+        np.split(weights[:, 50:55], 4),
+    )
+    (co, ci, cf), (bo, bi, bf, bc) = map(np.diagflat, peepholes), np.split(weights[:, 55], 4)
     expected = []
     for window, length in enumerate(LENGTHS):
         h = c = np.zeros(50)
@@ -51,6 +55,13 @@ def test_the_lstm_follows_the_papers_equations():
     by_onnx = opened(network.export(), "estimate")(WINDOWS, LENGTHS)[:, 0]
     np.testing.assert_allclose(by_torch, expected, atol=1e-5)
     np.testing.assert_allclose(by_onnx, expected, atol=1e-5)
+
+
+def test_the_lstms_gradient_matches_finite_differences():
+    network = scrambled(Lstm(5, 3), 0.7).double()
+    windows = torch.tensor(WINDOWS[:6]).double().mT
+    parameters = network.weights, network.peepholes
+    assert torch.autograd.gradcheck(Peephole.apply, (windows, *parameters))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from emotrace.nets.export import exported
+from emotrace.nets.peephole import Peephole
 from emotrace.signal import Array
 
 _GRAPH = """
@@ -65,42 +66,36 @@ class Rnn(nn.Module):
 class Lstm(nn.Module):
     """One layer of cells with peepholes, and a linear output at each window's last step.
 
-    Gates are in ONNX's order: input, output, forget, candidate. A peephole shows a gate its own
-    cell alone, so its matrix is diagonal.
+    The gates are in `Peephole`'s order. A peephole shows a gate its own cell alone, so its matrix
+    is diagonal.
     """
 
     def __init__(self, width: int, units: int) -> None:
         super().__init__()
-        self.inward = nn.Parameter(0.1 * torch.randn(4 * units, width))
-        self.onward = nn.Parameter(0.1 * torch.randn(4 * units, units))
-        self.peepholes = nn.Parameter(0.1 * torch.randn(3, units))
-        self.bias = nn.Parameter(torch.zeros(4 * units))
+        self.weights = nn.Parameter(
+            nn.functional.pad(0.1 * torch.randn(4 * units, units + width), (0, 1))
+        )
+        self.peepholes = nn.Parameter(0.1 * torch.randn(3, units, 1))
         self.output = nn.Linear(units, 1)
 
     def forward(self, windows: Tensor, lengths: Tensor) -> Tensor:
-        to_input, to_output, to_forget = self.peepholes
-        onward = self.onward.T
-        state = cell = windows.new_zeros(len(lengths), len(onward))
-        states = []
-        for driven in nn.functional.linear(windows, self.inward, self.bias):
-            admit, emit, keep, candidate = torch.addmm(driven, state, onward).chunk(4, dim=1)
-            admitted = admit.addcmul(to_input, cell).sigmoid() * candidate.contiguous().tanh()
-            cell = admitted.addcmul(keep.addcmul(to_forget, cell).sigmoid(), cell)
-            state = emit.addcmul(to_output, cell).sigmoid() * cell.tanh()
-            states.append(state)
-        outputs = torch.squeeze(self.output(torch.stack(states)), 2)
-        return outputs.gather(0, lengths[None] - 1)[0]
+        states = Peephole.apply(windows.mT, self.weights, self.peepholes)  # type: ignore[no-untyped-call]
+        last = states.gather(0, (lengths - 1).expand(1, *states.shape[1:]))[0]
+        return torch.squeeze(self.output(last.T), 1)
 
     def export(self) -> Array:
         """Return the graph."""
+        units = self.output.in_features
         inputs = 'windows, inward, onward, bias, counts, "", "", peepholes'
-        cell = f"LSTM <hidden_size = {self.output.in_features}> ({inputs})"
+        # ONNX has the input gate before the output gate.
+        ordered = self.weights.unflatten(0, (4, units))[[1, 0, 2, 3]].flatten(0, 1)[None]
         weights = {
-            "inward": self.inward[None],
-            "onward": self.onward[None],
-            "bias": torch.cat([self.bias, torch.zeros_like(self.bias)])[None],
-            "peepholes": self.peepholes.reshape(1, -1),
+            "inward": ordered[..., units:-1],
+            "onward": ordered[..., :units],
+            "bias": nn.functional.pad(ordered[..., -1], (0, 4 * units)),
+            "peepholes": self.peepholes[[1, 0, 2]].reshape(1, -1),
             "output": self.output.weight,
             "offset": self.output.bias,
         }
-        return exported(_GRAPH.format(width=self.inward.shape[1], cell=cell), weights)
+        cell = f"LSTM <hidden_size = {units}> ({inputs})"
+        return exported(_GRAPH.format(width=weights["inward"].shape[2], cell=cell), weights)

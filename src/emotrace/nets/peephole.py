@@ -1,0 +1,73 @@
+"""The recurrence of an LSTM with peepholes (Graves 2013), and its gradient.
+
+PyTorch has no such layer, and autograd over single steps takes twice as long as this. Windows are
+the last axis here, which makes each gate one block of memory.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input
+_through_tanh = torch.ops.aten.tanh_backward.grad_input
+
+
+class Peephole(torch.autograd.Function):
+    """From (step, feature, window) inputs to (step, unit, window) states.
+
+    `weights` takes the last state, the input and a 1 to the output, input and forget gates and
+    the candidate, in that order. `peepholes` has a (unit, 1) column for each of the three gates.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weights: Tensor, peepholes: Tensor) -> Tensor:
+        (steps, _, count), units = inputs.shape, peepholes.shape[1]
+        seen = inputs.new_empty(steps + 1, weights.shape[1], count)
+        seen[0, :units], seen[:-1, units:-1], seen[:, -1] = 0, inputs, 1
+        gates = inputs.new_empty(steps, 4, units, count)
+        cells = inputs.new_empty(steps + 1, units, count)
+        squashed = torch.empty_like(cells[1:])
+        cell, states, late, early = cells[0].zero_(), seen[1:, :units], peepholes[0], peepholes[1:]
+        by_step = seen, gates.flatten(1, 2), gates[:, 1:3], *gates.unbind(1)
+        for given, sums, both, emit, admit, keep, candidate, new, shown, state in zip(
+            *by_step, cells[1:], squashed, states, strict=False
+        ):
+            torch.mm(weights, given, out=sums)
+            both.addcmul_(early, cell).sigmoid_()
+            cell = torch.mul(keep, cell, out=new).addcmul_(admit, candidate.tanh_())
+            torch.mul(emit.addcmul_(late, cell).sigmoid_(), torch.tanh(cell, out=shown), out=state)
+        ctx.save_for_backward(weights, peepholes, seen, gates, cells, squashed)
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, *by_output: Tensor) -> tuple[None, Tensor, Tensor]:
+        weights, peepholes, seen, gates, cells, squashed = ctx.saved_tensors
+        emit, admit, keep, candidate = gates.unbind(1)
+        # Slopes within a step: of the state by the output gate's sum, and of the cell by the rest.
+        slopes = torch.empty_like(gates)
+        by_emit = _through_sigmoid(squashed, emit, grad_input=slopes[:, 0])
+        by_admit = _through_sigmoid(candidate, admit, grad_input=slopes[:, 1])
+        by_keep = _through_sigmoid(cells[:-1], keep, grad_input=slopes[:, 2])
+        _through_tanh(admit, candidate, grad_input=slopes[:, 3])
+        state_by_cell = _through_tanh(emit, squashed, grad_input=torch.empty_like(squashed))
+        state_by_cell.addcmul_(by_emit, peepholes[0])
+        cell_by_last = keep.addcmul(by_admit, peepholes[1]).addcmul_(by_keep, peepholes[2])
+
+        # Going back in time turns the slopes, in place, into the loss's gradient by each sum.
+        onward = weights[:, : cells.shape[1]].T.contiguous()
+        later = torch.zeros_like(gates[0]).flatten(0, 1)
+        by_cell, by_weights = torch.zeros_like(cells[0]), torch.zeros_like(weights)
+        by_peepholes = torch.zeros_like(gates[0, :3])
+        parts = slopes.flatten(1, 2), by_emit, slopes[:, 1:], slopes[:, 1:3]
+        carried = state_by_cell, cell_by_last, cells[1:], cells
+        steps = [*zip(by_output[0], seen.mT, *parts, *carried, strict=False)]
+        for direct, given, sums, first, rest, both, to_cell, to_last, cell, last in steps[::-1]:
+            by_state = torch.addmm(direct, onward, later)
+            rest.mul_(by_cell.addcmul_(by_state, to_cell))
+            by_peepholes[0].addcmul_(first.mul_(by_state), cell)
+            by_peepholes[1:].addcmul_(both, last)
+            by_weights.addmm_(sums, given)
+            by_cell.mul_(to_last)
+            later = sums
+        return None, by_weights, by_peepholes.sum(2, keepdim=True)
