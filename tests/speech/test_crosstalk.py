@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import ndimage, signal
 
 from bench.harness import speech
 from emotrace.speech.crosstalk import Crosstalk
+from emotrace.speech.mfcc import Mfcc
 from tests import synthetic
 
 
@@ -41,3 +44,20 @@ def test_only_long_stretches_over_21_db_down_are_blanked(seconds, decibels, mask
 
 def test_digital_silence_is_missing():
     assert np.isnan(blanked(np.zeros(16_000))).all()
+
+
+def test_a_long_recording_gives_the_same_rows_without_being_held_in_memory(monkeypatch):
+    sound = synthetic.audio(np.tile(synthetic.babble(5, 0), 60))
+    stages = Crosstalk(), Mfcc(cepstra=2)
+    expected = stages[1].apply(stages[0].apply(sound)).values
+    monkeypatch.setattr("emotrace.speech.crosstalk._BYTES_IN_MEMORY", 1 << 18)
+    monkeypatch.setattr("emotrace.stage.runs._MOST_ROWS", 1 << 16)
+    run = stages[0].open(sound.layout, {})
+    tracemalloc.start()
+    for chunk in np.array_split(sound.values, 100):
+        run.feed(chunk)
+    rows = stages[1].open(sound.layout, {}).feed(run.finish(), last=True)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(rows, expected)
+    assert peak < sound.values.nbytes / 2

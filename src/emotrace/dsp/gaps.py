@@ -9,11 +9,11 @@ from emotrace.stage import Windowed
 
 @kernel
 def _filtered(
-    block: Array, anchors: Array, filters: Array, offsets: Array, weights: Array
+    block: Array, anchors: Array, taps: tuple[Array, Array, Array], past: int, future: int
 ) -> Array:
+    filters, offsets, weights = taps
     columns = block.shape[1]
     output = np.zeros((len(anchors), filters[-1] + 1, columns), np.float32)
-    past, future = -offsets.min(), offsets.max()
     first, last = 0, -1
     for row in range(len(anchors)):
         now = anchors[row]
@@ -42,13 +42,17 @@ def filter_within(taps: Array, past: int) -> Windowed:
     output has every input column for the first filter, then for the second, and so on. A gap is
     a row of NaN.
     """
-    filters, places = (np.ascontiguousarray(index) for index in np.nonzero(taps))
-    weights = taps[filters, places].astype(np.float32)
+    filters, places = np.nonzero(taps)
+    # Opposite weights go next to each other, so that the slope of a constant is exactly 0.
+    order = np.lexsort((np.abs(taps[filters, places]), filters))
+    filters, places = filters[order], places[order]
+    used = filters, places - past, taps[filters, places].astype(np.float32)
+    future = taps.shape[1] - 1 - past
 
     def compute(block: Array, anchors: Array) -> Array:
-        return _filtered(block, anchors, filters, places - past, weights).reshape(len(anchors), -1)
+        return _filtered(block, anchors, used, past, future).reshape(len(anchors), -1)
 
-    return Windowed(compute, past, taps.shape[1] - 1 - past)
+    return Windowed(compute, past, future)
 
 
 def gaussian_window(length: int) -> Array:

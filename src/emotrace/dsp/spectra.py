@@ -99,9 +99,14 @@ class Filterbank:
         return _apply_bands(rows, self.weights, self.first, self.stop)
 
 
+def mel_edges(bands: int, low: float, high: float) -> Array:
+    """Return `low`, the centres of the bands and `high`, evenly spaced on HTK's mel scale."""
+    return np.geomspace(700 + low, 700 + high, bands + 2) - 700
+
+
 def mel_weights(bands: int, size: int, low: float, high: float) -> Array:
-    """Return triangles of height 1 on an FFT of `size` points, spaced on HTK's mel scale."""
-    edges = 700 * np.expm1(np.linspace(np.log1p(low / 700), np.log1p(high / 700), bands + 2))
+    """Return mel triangles of height 1 on an FFT of `size` points."""
+    edges = mel_edges(bands, low, high)
     hertz = fft.rfftfreq(size, 1 / AUDIO_RATE)
     return np.array([np.interp(hertz, edges[n : n + 3], [0, 1, 0]) for n in range(bands)])
 

@@ -8,18 +8,20 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from emotrace.dsp.kernels import kernel
+from emotrace.dsp.gaps import filter_within
 from emotrace.dsp.spectra import FRAME_RATE, Filterbank, dct_weights, mel_weights, short_time
 from emotrace.errors import InputError
-from emotrace.signal import AUDIO_RATE, Array, Layout
-from emotrace.stage import Chain, Run, Stage, Weights, Windowed
+from emotrace.signal import AUDIO_RATE, Layout
+from emotrace.stage import Chain, RowByRow, Run, Stage, Weights
 
 Hertz = Annotated[float, Meta(ge=0, le=AUDIO_RATE // 2)]
+
+SLOPE = np.array([-0.2, -0.1, 0, 0.1, 0.2])
+"""The regression slope over five frames, as a filter."""
 
 _WINDOW = np.hamming(AUDIO_RATE // 50 + 1)[:-1].astype(np.float32)
 _FFT_SIZE = 512
 _POWER_FLOOR = np.float32(1e-12)
-_DELTA_REACH = 2
 
 
 @cache
@@ -34,27 +36,6 @@ def cepstra(count: int, bands: int, low: float, high: float) -> Run:
     return short_time(
         _WINDOW, _FFT_SIZE, count, lambda power: dct(np.log(mel(power) + _POWER_FLOOR))
     )
-
-
-@kernel
-def _with_deltas(block: Array, anchors: Array, skip: int) -> Array:
-    """Append regression slopes over five frames. At a gap or an end, the edge frame repeats."""
-    count = block.shape[1]
-    output = np.empty((len(anchors), 2 * count - skip), np.float32)
-    for row in range(len(anchors)):
-        now = anchors[row]
-        back = now if np.isnan(block[now - 1, 0]) else now - 1
-        far_back = back if np.isnan(block[back - 1, 0]) else back - 1
-        on = now if np.isnan(block[now + 1, 0]) else now + 1
-        far_on = on if np.isnan(block[on + 1, 0]) else on + 1
-        for index in range(skip, count):
-            output[row, index - skip] = block[now, index]
-        scale = np.nan if np.isnan(block[now, 0]) else 0.1
-        for index in range(count):
-            near = block[on, index] - block[back, index]
-            far = block[far_on, index] - block[far_back, index]
-            output[row, count - skip + index] = (near + 2 * far) * scale
-    return output
 
 
 @dataclass(frozen=True)
@@ -80,8 +61,8 @@ class Mfcc(Stage):
         return Layout(Fraction(FRAME_RATE), (*static, *deltas))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        skip = int(not self.level)
         return Chain(
             cepstra(self.cepstra, self.bands, self.low, self.high),
-            Windowed(lambda block, at: _with_deltas(block, at, skip), _DELTA_REACH, _DELTA_REACH),
+            filter_within(np.array([[0, 0, 1, 0, 0], SLOPE]), 2),
+            *([] if self.level else [RowByRow(lambda rows: rows[:, 1:].copy())]),
         )

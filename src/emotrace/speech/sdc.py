@@ -12,12 +12,11 @@ from emotrace.dsp.kernels import kernel
 from emotrace.dsp.moments import self_normalised
 from emotrace.dsp.spectra import FRAME_RATE
 from emotrace.signal import Array, Layout
-from emotrace.speech.mfcc import Hertz, Mfcc, cepstra
+from emotrace.speech.mfcc import SLOPE, Hertz, Mfcc, cepstra
 from emotrace.stage import Chain, Recurrent, Run, Stage, Weights, Whole
 
 Small = Annotated[int, Meta(ge=1, le=20)]
 
-_RASTA_SLOPE = np.array([[-0.2, -0.1, 0, 0.1, 0.2]])
 _RASTA_POLE = 0.98
 
 
@@ -34,7 +33,7 @@ def _leaky_sums(slopes: Array, totals: Array) -> tuple[Array, Array]:
 
 def rasta(columns: int) -> Run:
     """Open the RASTA filter (Hermansky and Morgan 1994). It starts afresh after each gap."""
-    return Chain(filter_within(_RASTA_SLOPE, 2), Recurrent(_leaky_sums, np.zeros(columns)))
+    return Chain(filter_within(SLOPE[None], 2), Recurrent(_leaky_sums, np.zeros(columns)))
 
 
 @dataclass(frozen=True)

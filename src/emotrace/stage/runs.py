@@ -16,6 +16,9 @@ from emotrace.signal import Array, missing
 
 State = TypeVar("State")
 
+_MOST_ROWS = 1 << 23
+"""A chain takes longer chunks in pieces, so that what passes between its runs stays small."""
+
 
 def joined(*parts: Array | None) -> Array | None:
     """Join rows in time. None stands for no rows, here and in every run."""
@@ -154,6 +157,9 @@ class Chain(Run):
         return self.feed(None, last=True)
 
     def feed(self, rows: Array | None, last: bool = False) -> Array | None:
+        if rows is not None and len(rows) > _MOST_ROWS:
+            pieces = np.split(rows, range(_MOST_ROWS, len(rows), _MOST_ROWS))
+            return joined(*map(self.feed, pieces), self.feed(None, last))
         for run in self._runs:
             rows = run.feed(rows, last)
         return rows

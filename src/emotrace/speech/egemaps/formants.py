@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from emotrace.dsp.kernels import vector_kernel
+from emotrace.dsp.prediction import inverse_filters
 from emotrace.signal import AUDIO_RATE, Array
 from emotrace.speech.egemaps.spectral import SHORT_FFT, SHORT_FRAME
 
@@ -22,29 +23,21 @@ _FIRST_GUESS = 0.8 * np.exp(2j * np.pi * (np.arange(_ORDER) + 0.2) / _ORDER)
 
 
 @vector_kernel
-def _predictors(frames: Array) -> Array:
-    """Return coefficients 1 and up of each inverse filter, by the Levinson-Durbin recursion."""
-    output = np.zeros((len(frames), _ORDER))
-    lags, old = np.empty(_ORDER + 1), np.empty(_ORDER)
+def _autocorrelations(frames: Array) -> Array:
+    output = np.empty((len(frames), _ORDER + 1))
     for row in range(len(frames)):
-        frame, filter_ = frames[row], output[row]
+        frame = frames[row]
         for lag in range(_ORDER + 1):
             later, total = frame[lag:], 0.0
             for at in range(len(later)):
                 total += np.float64(frame[at]) * later[at]
-            lags[lag] = total
-        error = lags[0]
-        for order in range(_ORDER):
-            total = lags[order + 1]
-            for at in range(order):
-                old[at] = filter_[at]
-                total += old[at] * lags[order - at]
-            reflection = -total / error
-            for at in range(order):
-                filter_[at] += reflection * old[order - 1 - at]
-            filter_[order] = reflection
-            error *= 1 - reflection * reflection
+            output[row, lag] = total
     return output
+
+
+def _predictors(frames: Array) -> Array:
+    """Return coefficients 1 and up of each frame's inverse filter."""
+    return inverse_filters(_autocorrelations(frames))[:, 1:].copy()
 
 
 @vector_kernel

@@ -5,7 +5,14 @@ from functools import cache
 import numpy as np
 from scipy import fft
 
-from emotrace.dsp.spectra import HOP, Filterbank, dct_weights, mel_weights, windowed_frames
+from emotrace.dsp.spectra import (
+    HOP,
+    Filterbank,
+    dct_weights,
+    mel_edges,
+    mel_weights,
+    windowed_frames,
+)
 from emotrace.signal import AUDIO_RATE, Array
 
 SHORT_FRAME = 2 * HOP
@@ -43,7 +50,7 @@ def _slope_weights(first: int, last: int, textbook: bool) -> Array:
 @cache
 def _filterbanks(textbook: bool) -> tuple[Filterbank, ...]:
     mel = mel_weights(_BANDS, SHORT_FFT, 20, AUDIO_RATE / 2)
-    centres = 700 * np.expm1(np.linspace(*np.log1p([20 / 700, 8000 / 700]), _BANDS + 2))[1:-1]
+    centres = mel_edges(_BANDS, 20, AUDIO_RATE / 2)[1:-1]
     loudness = _equal_loudness(centres) ** 0.33 * _LOUDNESS_SCALE / _BANDS
     lifter = 1 + 11 * np.sin(np.pi * np.arange(5) / 22)
     cepstra = (lifter[:, None] * dct_weights(5, _BANDS))[1:]
