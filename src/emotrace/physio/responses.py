@@ -10,19 +10,19 @@ from emotrace.dsp.kernels import kernel
 from emotrace.dsp.sliding import sliding_mean
 from emotrace.physio.eda import RATE, SKIN, conductance
 from emotrace.physio.filters import Rerated
-from emotrace.physio.windows import slope
 from emotrace.signal import Array, Layout, exact_rate
 from emotrace.stage import Chain, Rate, Run, Seconds, Stage, Weights, Windowed
 
 Microsiemens = Annotated[float, Meta(gt=0, le=1e6)]
-Measure = Literal["scl", "scr_rate", "scr_size", "drive", "rise", "activation"]
+Measure = Literal["scl", "log_scl", "scr_rate", "scr_size", "rising"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 
 _SHORTEST_RISE, _LONGEST_RISE, _SETTLED = 0.7, 8 * RATE, 2 * RATE
 _PAST = _LONGEST_RISE + _SETTLED + 1
-_DRYING_SECONDS = 400
-_RISE_ROWS, _RISE_SHARE = 165 * RATE, 0.03
-_RISE_WEIGHT = np.float32(1 / 3)
+_TREND_LAG = 10 * RATE
+_LEAST = np.float32(0.01)
+_LEVEL = 1e-4
+"""Relative changes well below this are rounding, and count as neither a rise nor a fall."""
 
 
 @kernel
@@ -67,15 +67,17 @@ class Responses(Stage):
 class Skin(Stage):
     """Measures of sweating over a trailing window.
 
-    `scl` is the mean conductance, `scr_rate` the responses a minute and `scr_size` their mean
-    amplitude. `drive` is the log of the level that the present sweating would lead to, if skin
-    dries with a time constant of 400 s. `rise`, from -1 to 1, says whether conductance is above
-    its mean of the last 165 s. `activation` is `drive + rise / 3`.
+    `scl` is the mean conductance and `log_scl` the mean of its log. `scr_rate` is the responses a
+    minute and `scr_size` their mean amplitude. `rising` is the share of the last `trend` seconds
+    in which conductance was higher than 10 s before: skin that is not sweating dries steadily,
+    whatever its level, and a knock on the electrode counts no more than any other moment.
     """
 
     takes = "eda"
+    version = 2
 
     window: Seconds = 60.0
+    trend: Seconds = 160.0
     threshold: Microsiemens = 0.03
     measures: Annotated[tuple[Measure, ...], Meta(min_length=1)] = MEASURES
     rate: Rate = 25.0
@@ -84,25 +86,23 @@ class Skin(Stage):
         return Layout(exact_rate(self.rate), tuple(dict.fromkeys(self.measures)))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        width, output = max(SKIN.rows(self.window), 1), self.describe(source)
+        width, trend = (max(SKIN.rows(seconds), 1) for seconds in (self.window, self.trend))
+        output = self.describe(source)
         wanted = [MEASURES.index(name) for name in output.columns]
 
         def compute(block: Array, ends: Array) -> Array:
             curve = block.reshape(-1)
             sizes = _responses(curve, self.threshold)[:, 0]
-            positive = np.maximum(curve, np.float32(0.01))
-            # The bounds keep movement artefacts, which are far steeper than sweating, small.
-            growth = np.clip(_DRYING_SECONDS * slope(curve, RATE) / positive, -0.6, 2)
+            logs = np.log(np.maximum(curve, _LEAST))
             counts = np.float32(60 * RATE) * (sizes > 0) + 0 * curve
-            parts = np.stack([curve, counts, sizes, np.log(positive * (1 + growth))], axis=1)
-            means = sliding_mean(parts, ends, width)
-            means[:, 2] = np.nan_to_num(means[:, 2])
-            logs = np.log(positive)[:, None]
-            rise = np.tanh((logs[ends] - sliding_mean(logs, ends, _RISE_ROWS)) / _RISE_SHARE)
-            rows = np.hstack([means, rise, means[:, 3:] + _RISE_WEIGHT * rise])
-            return np.asarray((rows + 0 * rise)[:, wanted])
+            means = sliding_mean(np.stack([curve, logs, counts, sizes], axis=1), ends, width)
+            signs = np.tanh((logs[_TREND_LAG:] - logs[:-_TREND_LAG]) / _LEVEL)
+            balance = sliding_mean(signs[:, None], ends - _TREND_LAG, trend)
+            rows = np.nan_to_num(np.hstack([means, balance]))
+            rows[:, -1] = (rows[:, -1] + 1) / 2
+            return np.asarray((rows + 0 * block[ends])[:, wanted])
 
-        past = max(width + _PAST, _RISE_ROWS)
+        past = max(width + _PAST, trend + _TREND_LAG)
         return Rerated(
             conductance(source, "skin"), Windowed(compute, past, 1, SKIN.rate / output.rate)
         )
