@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from emotrace.recipe import Recipe as Recipe
     from emotrace.runner.feature_table import features as features
     from emotrace.signal import Signal as Signal
+    from emotrace.simulate import simulate_corpus as simulate_corpus
     from emotrace.stage import Stage as Stage
 
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "features": "runner.feature_table",
     "fit": "model.fitting",
     "load": "model.model",
+    "simulate_corpus": "simulate",
 }
 __all__ = list(_HOMES)
 

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emotrace.cli import cache, check, demo, evaluate, features, fit, predict
+from emotrace.cli import cache, check, demo, evaluate, features, fit, predict, simulate
 from emotrace.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     evaluate.evaluate,
     features.features,
     check.check,
+    simulate.simulate,
     cache.cache,
     demo.demo,
 ):

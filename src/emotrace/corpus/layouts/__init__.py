@@ -1,5 +1,6 @@
 """Public corpora, read from their folders as they are unpacked."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from emotrace.corpus.entry import Listing
@@ -11,6 +12,9 @@ from emotrace.corpus.layouts.sewa import read_sewa
 from emotrace.corpus.manifest import read_manifest
 from emotrace.errors import InputError, UnknownLayoutError
 
+SYNTHETIC, SYNTHETIC_RECORD = "synthetic", "synthetic.json"
+"""A folder with this file came from `emotrace simulate`, whatever corpus its layout imitates."""
+
 _READERS = (read_avec2016, read_avec2018, read_recola_public, read_sewa, read_muse, read_case)
 _DEPTH = 3
 """An archive wraps its content in a folder or two, and CASE adds data/interpolated."""
@@ -19,7 +23,9 @@ _MOST_FOLDERS = 200
 
 def _recognised(folder: Path) -> Listing | None:
     listings = (reader(folder) for reader in _READERS)
-    return next((listing for listing in listings if listing and listing.entries), None)
+    found = next((listing for listing in listings if listing and listing.entries), None)
+    simulated = found and (folder / SYNTHETIC_RECORD).is_file()
+    return replace(found, dataset=SYNTHETIC) if found and simulated else found
 
 
 def read_folder(folder: Path, problems: list[str]) -> Listing:
