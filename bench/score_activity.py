@@ -56,7 +56,8 @@ def conditions(clip: Array, number: int, folder: Path) -> Iterator[tuple[str, in
         for name, (suffix, rate, bit_rate) in COPIES.items():
             sound = soxr.resample(clip, AUDIO_RATE, rate)
             copy = load(write_audio(folder / f"copy{suffix}", sound, rate, bit_rate=bit_rate))
-            yield f"{name} copy", 0, np.resize(kept(copy), len(clip))
+            # Some encoders leave a lead-in that they do not declare.
+            yield f"{name} copy", 0, np.resize(kept(copy[-len(clip) :]), len(clip))
 
 
 def score(corpus: str, folder: Path) -> None:

@@ -127,3 +127,14 @@ def test_constant_ratings_give_the_near_edge_of_the_tube(rating, expected):
 def test_no_evidence_gives_zero_weights(count):
     weights = Svr().fit(training([np.full((count, 3), np.nan)], [np.ones(count)]))
     np.testing.assert_array_equal(solution(weights), 0)
+
+
+@pytest.mark.parametrize(("wild", "extreme"), [(1e9, np.max), (-1e9, np.min)])
+def test_a_wild_feature_counts_as_its_extreme_in_training(wild, extreme):
+    (table,), ratings = recordings([200])
+    weights = Svr().fit(training([table], ratings))
+    rows = np.tile(table[0], (3, 1))
+    rows[:2, 4] = wild, extreme(table[:, 4])
+    far, edge, usual = Svr().apply(synthetic.signal(rows), weights).column("estimate")
+    assert far == pytest.approx(edge, abs=1e-6)
+    assert far != pytest.approx(usual, abs=1e-4)

@@ -121,5 +121,6 @@ def test_copies_give_nearly_the_same_mask(clips, tmp_path, suffix, rate):
     same = []
     for clip in clips[::7]:
         path = write_audio(tmp_path / f"a{suffix}", soxr.resample(clip, AUDIO_RATE, rate), rate)
-        same.append(np.mean(np.resize(kept(load(path)), len(clip)) == kept(clip)))
+        copy = load(path)[-len(clip) :]  # some encoders leave a lead-in that they do not declare
+        same.append(np.mean(np.resize(kept(copy), len(clip)) == kept(clip)))
     assert np.mean(same) > 0.95

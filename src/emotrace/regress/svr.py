@@ -19,7 +19,9 @@ from emotrace.stage import Chain, Delay, Regressor, RowByRow, Run, Training, Wei
 class Svr(Regressor):
     """Epsilon-SVR on z-scores, with an L2 penalty and an L2 loss.
 
-    As in liblinear, the bias is the penalised weight of a feature that is always 1.
+    As in liblinear, the bias is the penalised weight of a feature that is always 1. An estimate
+    holds each feature within its range in training, since a ratio or a rarely used atom can lie
+    thousands of sds out for a new speaker.
     """
 
     c: Annotated[float, Meta(ge=1e-12, le=1e4)] = 1e-3
@@ -36,6 +38,8 @@ class Svr(Regressor):
         """Fit all candidates on one matrix of features, each starting from the last solution."""
         mean, scale = moments((signal.values for signal in data.inputs), len(data.layout.columns))
         rows, evidence = _design(data, mean, scale)
+        low, high = rows.min(axis=0, initial=0)[:-1], rows.max(axis=0, initial=0)[:-1]
+        scaling = {"mean": mean, "scale": scale, "low": low, "high": high}
         solver = TubeSolver(rows)
         ratings = np.concatenate(data.ratings)
         lengths = [len(signal) for signal in data.inputs]
@@ -46,12 +50,7 @@ class Svr(Regressor):
             targets = _delayed_within(ratings, lengths, data.layout, -delay)[evidence]
             for svr in list(group)[:: -1 if turn % 2 else 1]:  # up and down, so c never jumps
                 found = solver.solve(targets, svr.c, svr.epsilon)
-                fitted[svr] = {
-                    "mean": mean,
-                    "scale": scale,
-                    "slope": found[:-1],
-                    "bias": found[-1:],
-                }
+                fitted[svr] = {**scaling, "slope": found[:-1], "bias": found[-1:]}
         return (fitted[svr] for svr in candidates)
 
     @classmethod
@@ -96,6 +95,7 @@ def _design(data: Training, mean: Array, scale: Array) -> tuple[Array, Array]:
 def _estimate(rows: Array, weights: Weights) -> Array:
     scores = np.empty(rows.shape, np.float32)
     evidence = standardised(rows, weights["mean"], weights["scale"], scores)
+    np.clip(scores, weights["low"], weights["high"], out=scores)
     estimates = np.asarray(scores @ weights["slope"] + weights["bias"], np.float32)
     estimates[~evidence] = np.nan
     return estimates
