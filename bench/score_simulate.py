@@ -36,13 +36,13 @@ CHAINS = {
     "audio": [[SpeechOnly(), Mfcc(cepstra=13)]],
     "video": [[TrackFace(patch=0, rate=FPS), Blendshapes()]],
     "ecg": [[HeartRate()], [Ecg()]],
-    "eda": [[Skin(window=2)]],
+    "eda": [[Skin(window=1)]],
 }
 
 
 def by_second(signal: Signal) -> pd.DataFrame:
     """Return the mean of each second that is at least half present."""
-    table = pd.DataFrame(signal.values, dtype=float)
+    table = pd.DataFrame(signal.values, columns=list(signal.columns), dtype=float)
     seconds = signal.times.astype(int)
     enough = table.notna().groupby(seconds).mean() >= 0.5
     return table.groupby(seconds).mean()[enough].reindex(range(SECONDS))
@@ -56,7 +56,10 @@ def features(recording, sensor: str) -> pd.DataFrame:
         for stage in chain:
             signal = stage.apply(signal)
         parts.append(by_second(signal))
-    table = pd.concat(parts, axis=1, ignore_index=True)
+    # These take most of a minute to settle, at the start and after every gap.
+    table = pd.concat(parts, axis=1).drop(
+        columns=["ecg_lf", "ecg_hf", "ecg_lf_hf"], errors="ignore"
+    )
     return table.where(table.notna().all(axis=1), axis=0)
 
 
@@ -76,7 +79,7 @@ def rows(corpus: emotrace.Corpus, sensor: str) -> tuple[pd.DataFrame, np.ndarray
     for recording in corpus.recordings:
         table, kinds = features(recording, sensor), conditions(corpus.path, recording.name, sensor)
         pooled.append(table.rolling(WINDOW, min_periods=1).mean().where(table.notna()))
-        ratings = {name: by_second(recording.ratings[name])[0].shift(-DELAY) for name in TARGETS}
+        ratings = {name: by_second(recording.ratings[name])[name].shift(-DELAY) for name in TARGETS}
         facts.append(pd.DataFrame({"subject": recording.name, "kind": kinds, **ratings})[:-DELAY])
     return pd.concat(facts, ignore_index=True), np.vstack([each[:-DELAY] for each in pooled])
 

@@ -82,7 +82,7 @@ def ecg(episode: Episode) -> Array:
         # A tugged lead makes spikes that pass for beats, and loses contact over real ones.
         part, length = fault.rows(BODY_RATE), fault.end - fault.start
         depth = fault.depth(times[part], 0.5)
-        tugs = rng.uniform(0, length, rng.poisson(rng.uniform(0.5, 1.2) * length))
+        tugs = rng.uniform(0, length, rng.poisson(rng.uniform(0.3, 0.9) * length))
         spikes = bumps(tugs, length, BODY_RATE, [(0, 0.013, 1)], rng.uniform(0.6, 1.3, len(tugs)))
         motion = 0.3 * drift(rng, len(depth), 0.15, BODY_RATE) + rng.normal(0, 0.05, len(depth))
         contact = (0.8 + 0.25 * drift(rng, len(depth), 0.5, BODY_RATE)).clip(0.1, 1.2)
@@ -93,14 +93,14 @@ def ecg(episode: Episode) -> Array:
 def eda(episode: Episode) -> Array:
     """Return microsiemens at `BODY_RATE`."""
     rng, times = episode.rng("eda"), episode.clock(BODY_RATE)
-    level = 5 * np.exp(0.1 * lagging(episode.cues("eda")[0], 2) + rng.normal(0, 0.06))
+    level = 5 * np.exp(0.13 * lagging(episode.cues("eda")[0], 1) + rng.normal(0, 0.05))
     values = at(times, level) + sweat(*skin_responses(episode), episode.seconds, BODY_RATE)
     values += rng.normal(0, 0.002, len(times))
     for fault in episode.faults("eda"):
         # Conductance follows the area of contact, which shifts and shakes.
         part = fault.rows(BODY_RATE)
         depth = fault.depth(times[part], 0.5)
-        area = rng.choice([-1, 1]) * rng.uniform(0.15, 0.35) + rng.normal(0, 0.005, len(depth))
+        area = rng.choice([-1, 1]) * rng.uniform(0.2, 0.45) + rng.normal(0, 0.005, len(depth))
         for size, seconds in ((0.08, 1), (0.03, 0.1)):
             area += size * drift(rng, len(depth), seconds, BODY_RATE)
         values[part] *= np.exp(depth * area)

@@ -4,23 +4,29 @@ Valence lifts the corners of the mouth. Arousal raises the brows, widens the eye
 more. The jaw follows the voice.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter
 
 from emotrace.dsp.kernels import vector_kernel
 from emotrace.signal import Array
 from emotrace.simulate.body import bumps
 from emotrace.simulate.chance import RATE, at, drift, events
-from emotrace.simulate.episode import DIM, Episode, Stretch
+from emotrace.simulate.episode import COVERED, DIM, Episode
 from emotrace.simulate.portrait import PIXELS_PER_UNIT, SIZE, Portrait, radius
 from emotrace.simulate.voice import CONTROL_RATE, script
 
 FRAME_SIZE = 128
 _ZOOM = 1.05
 """A portrait's pixels per pixel of the frame. Faces stay above the 80 pixels that dlib needs."""
-_LEAVING_SECONDS = 0.3
+_LEAVING_SECONDS, _VEILING_SECONDS = 0.3, 2.0
 _GRAINS = 16
+
+_Veil = Callable[[Array, float], Array]
+"""Degrades a frame, to a depth from 0 to 1."""
 
 
 @vector_kernel
@@ -75,51 +81,56 @@ def _camera(episode: Episode, times: Array) -> tuple[Array, Array, Array]:
     return corner, step, (rng.uniform(0.85, 0.92) + 0.03 * light).clip(0.5, 1)
 
 
-class _Veil:
-    """One degraded stretch: a dim and grainy picture, or a hand before the lower face."""
+def _frame_places() -> Array:
+    """Return where each pixel of a frame lies on a head at rest, from the frame's middle."""
+    line = (np.arange(FRAME_SIZE) - FRAME_SIZE / 2) * _ZOOM / PIXELS_PER_UNIT
+    return np.asarray(line + 1j * line[:, None], np.complex64)[..., None]
 
-    def __init__(self, episode: Episode, fault: Stretch, portrait: Portrait) -> None:
-        rng = episode.rng("veil", str(fault))
-        line = (np.arange(FRAME_SIZE) - FRAME_SIZE / 2) * _ZOOM / PIXELS_PER_UNIT
-        grid = line + 1j * line[:, None]
-        self._rng = rng
-        if fault.kind == DIM:
-            side = np.exp(2j * np.pi * rng.random())
-            kept = rng.uniform(0.1, 0.16) * np.exp(0.4 * (grid * side).real)
-            self._cover = (1 - kept)[..., None].astype(np.float32)
-            grain = rng.normal(0, 6, (_GRAINS, FRAME_SIZE, FRAME_SIZE, 1))
-            self._over = grain.astype(np.float32)
-        else:
-            tilted = (grid - complex(rng.uniform(-0.3, 0.3), 1.15)) * np.exp(
-                rng.uniform(-0.4, 0.4) * 1j
-            )
-            hand = ((1 - radius(tilted, 0, 1.1, 0.6)) / 0.08).clip(0, 1)
-            self._cover = hand[..., None].astype(np.float32)
-            skin = np.median(portrait.picture[SIZE // 2, SIZE // 3 : -SIZE // 3], axis=0)
-            fingers = 0.85 - 0.2 * np.cos(np.pi * tilted.imag / 0.28 + rng.uniform(0, np.pi)) ** 8
-            self._over = (255 * skin * fingers[None, ..., None]).astype(np.float32)
 
-    def __call__(self, frame: Array, depth: float) -> Array:
-        over = self._over[self._rng.integers(len(self._over))]
-        mixed = frame + np.float32(depth) * self._cover * (over - frame)
-        return np.asarray(mixed.clip(0, 255).astype(np.uint8))
+def _dimming(rng: Generator, portrait: Portrait) -> _Veil:
+    """A weak lamp to one side, patchy shadows, and the grain of a camera that strains to see."""
+    grid = _frame_places()
+    patches = gaussian_filter(rng.standard_normal(grid.shape), (6, 6, 0))
+    slant = 0.3 * (grid * np.exp(2j * np.pi * rng.random())).real
+    darkness = (rng.uniform(1.2, 1.5) + slant + 0.2 * patches / patches.std()).astype(np.float32)
+    grains = rng.normal(0, 7, (_GRAINS, *grid.shape)).astype(np.float32)
+    return lambda frame, depth: (
+        frame * np.exp(-depth * darkness) + depth * grains[rng.integers(_GRAINS)]
+    )
+
+
+def _covering(rng: Generator, portrait: Portrait) -> _Veil:
+    """A hand before the mouth and chin."""
+    grid = _frame_places() - complex(rng.uniform(-0.3, 0.3), 1.15)
+    grid *= np.exp(1j * rng.uniform(-0.4, 0.4))
+    cover = ((1 - radius(grid, 0, 1.1, 0.6)) / 0.08).clip(0, 1)
+    skin = np.median(portrait.picture[SIZE // 2, SIZE // 3 : -SIZE // 3], axis=0)
+    fingers = 0.85 - 0.2 * np.cos(np.pi * (grid.imag / 0.28 + rng.random())) ** 8
+    hand = (255 * skin * fingers).astype(np.float32)
+    return lambda frame, depth: frame + depth * cover * (hand - frame)
+
+
+_VEILS = {DIM: _dimming, COVERED: _covering}
 
 
 def frames(episode: Episode, portrait: Portrait, rate: int) -> Iterator[Array]:
     """Yield the video's frames as RGB bytes."""
-    times = episode.clock(rate)
+    times, rng = episode.clock(rate), episode.rng("veils")
     picture = (255 * portrait.picture).astype(np.float32)
     flows = (PIXELS_PER_UNIT * portrait.flows()).astype(np.complex64).view(np.float32)
     flows = flows.reshape(len(flows), -1)
-    faults, veil, veiled = episode.faults("video"), None, None
-    shots = zip(times, _actions(episode, times), *_camera(episode, times), strict=True)
-    for time, actions, corner, step, light in shots:
-        flow = (actions @ flows).view(np.complex64).reshape(SIZE, SIZE)
-        frame = _warp(picture, flow, corner, step, light)
-        while faults and faults[0].end <= time:
-            del faults[0]
-        if faults and faults[0].start < time:
-            if veil is None or veiled != faults[0]:
-                veil, veiled = _Veil(episode, faults[0], portrait), faults[0]
-            frame = veil(frame, float(faults[0].depth(time, 1)))
-        yield frame
+    shots = zip(_actions(episode, times), *_camera(episode, times), strict=True)
+    clean = (
+        _warp(
+            picture, (actions @ flows).view(np.complex64).reshape(SIZE, SIZE), corner, step, light
+        )
+        for actions, corner, step, light in shots
+    )
+    shown = 0
+    for fault in episode.faults("video"):
+        part, veil = fault.rows(rate), _VEILS[fault.kind](rng, portrait)
+        yield from islice(clean, part.start - shown)
+        for depth in fault.depth(times[part], _VEILING_SECONDS).tolist():
+            yield veil(next(clean), depth).clip(0, 255).astype(np.uint8)
+        shown = part.stop
+    yield from clean

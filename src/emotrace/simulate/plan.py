@@ -29,8 +29,14 @@ _RATERS, _GOLD = "ratings_individual_centred", "ratings_gold_standard"
 _SCHEMES = {
     "manifest": Scheme("audio", "video", "physio", "ratings", None, b",", SPLITS, (MANIFEST,)),
     "avec2016": Scheme(
-        *("recordings_audio", "recordings_video", "recordings_physio/filtered"),
-        *(_RATERS, _GOLD, b";", SPLITS[:2], (_RATERS, _GOLD)),
+        audio="recordings_audio",
+        video="recordings_video",
+        physio="recordings_physio/filtered",
+        raters=_RATERS,
+        gold=_GOLD,
+        separator=b";",
+        rated=("train", "dev"),
+        keys=(_RATERS, _GOLD),
     ),
 }
 KEYS = tuple(key for scheme in _SCHEMES.values() for key in scheme.keys)

@@ -28,7 +28,8 @@ def panel(seed: int) -> dict[str, Rater]:
     """Return the raters. Each trait is spread evenly over its range, so the means are fixed."""
     rng = stream(seed, "raters")
     ranges = ((1, 3), (-0.1, 0.1), (0.7, 1.3), (0.1, 0.2))
-    traits = [rng.permutation(np.linspace(*span, len(NAMES))).round(3).tolist() for span in ranges]
+    spreads = (np.linspace(least, most, len(NAMES)).round(3) for least, most in ranges)
+    traits = [rng.permutation(spread).tolist() for spread in spreads]
     return {name: Rater(*own) for name, *own in zip(NAMES, *traits, strict=True)}
 
 

@@ -63,7 +63,7 @@ def script(episode: Episode) -> Script:
                 course = np.linspace(0, 1, vowel.stop - vowel.start)
                 voicing[vowel] = rng.uniform(0.8, 1.2) * np.sin(np.pi * course).clip(0) ** 0.6
                 hiss[row : vowel.start] = rng.random() < 0.4
-                accent = np.linspace(*rng.normal(0, 1.2, 2), length)
+                accent = np.interp(np.arange(length), [0, length - 1], rng.normal(0, 1.2, 2))
                 melody[row : vowel.stop] = accent + (0.7 * valence - 1) * place
                 formants[row : vowel.stop] = _VOWELS[rng.integers(len(_VOWELS))]
                 row += length
