@@ -60,7 +60,7 @@ def skin_responses(episode: Episode) -> tuple[Array, Array]:
     rng, arousal = episode.rng("responses"), episode.cues("eda")[0]
     onsets = events(rng, 0.12 * np.exp(0.6 * arousal))
     onsets = onsets[np.diff(onsets, prepend=-np.inf) > 1.5]
-    sizes = 0.25 * np.exp(0.3 * at(onsets, arousal) + rng.normal(0, 0.3, len(onsets)))
+    sizes = 0.55 * np.exp(0.3 * at(onsets, arousal) + rng.normal(0, 0.3, len(onsets)))
     return onsets, sizes
 
 
@@ -93,7 +93,7 @@ def ecg(episode: Episode) -> Array:
 def eda(episode: Episode) -> Array:
     """Return microsiemens at `BODY_RATE`."""
     rng, times = episode.rng("eda"), episode.clock(BODY_RATE)
-    level = 5 * np.exp(0.13 * lagging(episode.cues("eda")[0], 1) + rng.normal(0, 0.05))
+    level = 5 * np.exp(0.12 * lagging(episode.cues("eda")[0], 1.5) + rng.normal(0, 0.05))
     values = at(times, level) + sweat(*skin_responses(episode), episode.seconds, BODY_RATE)
     values += rng.normal(0, 0.002, len(times))
     for fault in episode.faults("eda"):

@@ -38,8 +38,9 @@ def _write_video(path: Path, pictures: Iterable[Array], rate: int) -> None:
     with path.open("wb") as file, av.open(file, "w", "mp4") as container:
         container.metadata["comment"] = "Synthetic. Made by emotrace simulate."
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "23"})
-        stream.width = stream.height = FRAME_SIZE
-        stream.thread_count = 1  # the bytes would otherwise depend on the number of cores
+        codec = stream.codec_context
+        codec.width = codec.height = FRAME_SIZE
+        codec.thread_count = 1  # the bytes would otherwise depend on the number of cores
         scaler = av.video.reformatter.VideoReformatter()
         for index, picture in enumerate(pictures):
             frame = scaler.reformat(av.VideoFrame.from_numpy_buffer(picture), format="yuv420p")

@@ -76,6 +76,8 @@ class Plan:
         for sensor in self.sensors or ("",):
             if sensor not in SENSORS:
                 raise unknown("simulated sensor", sensor, SENSORS)
+        if self.layout == "avec2016" and ("ecg" in self.sensors) != ("eda" in self.sensors):
+            raise InputError("avec2016 keeps ecg and eda in one file. Give both, or neither.")
         if not any(getattr(self, split) for split in self.scheme.rated):
             options = " or ".join(f"--{split}" for split in self.scheme.rated)
             raise InputError(f"There would be no rated recording. Give {options} a subject.")
