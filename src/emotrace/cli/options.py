@@ -32,7 +32,7 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None])
 
 def write(chunks: Iterable[bytes], output: Path | None) -> None:
     """Write to a file, whole or not at all, or else to standard output."""
-    from emotrace.io.atomic import replacing
+    from emotrace.disk import replacing
 
     if output is None or str(output) == "-":
         sys.stdout.buffer.writelines(chunks)

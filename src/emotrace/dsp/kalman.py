@@ -1,9 +1,27 @@
-"""The Kalman filter for `x(k+1) = a x(k) + w(k)`, `z(k) = C x(k) + v(k)`, with gaps in `z`."""
+"""Kalman filter and smoothers for `x(k+1) = a x(k) + w(k)`, `z(k) = C x(k) + v(k)`, with gaps.
+
+Measurements are decorrelated and taken one by one, so no matrix is inverted per row. Results are
+the mean and variance of the first state. A measurement's `trust` divides the sd of all in it that
+is not the first state: its noise, and whatever the other states add.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from emotrace.dsp.kernels import kernel
 from emotrace.signal import Array
+
+_BLOCK_BYTES = 32 << 20
+
+
+class System(NamedTuple):
+    """The transition `a`, and the matrices Q, C and R."""
+
+    a: float
+    process: Array
+    observe: Array
+    noise: Array
 
 
 @kernel
@@ -24,42 +42,61 @@ def _decorrelate(noise: Array, observe: Array, present: Array, mix: Array, rows:
                 for k in range(j):
                     total -= lower[i, k] * lower[j, k]
                 lower[i, j] = np.sqrt(total) if i == j else total / lower[j, j]
+        inverse = 1 / lower[i, i]
         for j in range(i + 1):
             total = 1.0 if i == j else 0.0
             for k in range(j, i):
                 total -= lower[i, k] * mix[k, j]
-            mix[i, j] = total / lower[i, i]
-            for k in range(rows.shape[1]):
+            mix[i, j] = total * inverse
+            for k in range(1, rows.shape[1]):
                 rows[i, k] += mix[i, j] * observe[j, k]
 
 
 @kernel
-def kalman_filter(
-    z: Array, a: float, process: Array, observe: Array, noise: Array, mean: Array, cov: Array
-) -> Array:
-    """Return the first state's mean and variance after each row of measurements.
+def _revise(waiting: Array, row: Array, gain: Array, surprise: float, inverse: float) -> None:
+    """Tell earlier rows of a measurement. Each has a mean, a variance and state covariances."""
+    for earlier in range(len(waiting)):
+        link = 0.0
+        for j in range(len(row)):
+            link += waiting[earlier, 2 + j] * row[j]
+        waiting[earlier, 0] += link * surprise * inverse
+        waiting[earlier, 1] -= link * link * inverse
+        for j in range(len(row)):
+            waiting[earlier, 2 + j] -= link * gain[j] * inverse
 
-    `mean` and `cov` hold the prediction for the first row, and are left at the one for the next.
-    Measurements are decorrelated and taken one by one, so no matrix is inverted per row.
+
+@kernel
+def _forward(
+    z: Array, trust: Array, system: System, mean: Array, cov: Array, waiting: Array, log: Array
+) -> Array:
+    """Filter, and leave `mean` and `cov` at the prediction for the next row.
+
+    Each output row is as old as `waiting` is long. If `log` has rows, it gets what `_backward`
+    needs: per measurement its row of C, gain, surprise and precision, then the covariances.
     """
+    a, process, observe, noise = system
     count, size = observe.shape
     output = np.empty((len(z), 2))
     present = np.zeros(count, np.bool_)
     mix, rows, gain = np.zeros((count, count)), np.zeros((count, size)), np.empty(size)
+    seen, slope = np.zeros(count), np.zeros(count)
     for row in range(len(z)):
         changed = False
         for i in range(count):
             changed |= present[i] == np.isnan(z[row, i])
             present[i] = not np.isnan(z[row, i])
+            seen[i] = z[row, i] * trust[row, i] if present[i] else 0.0
+            slope[i] = observe[i, 0] * trust[row, i]
         if changed:
             _decorrelate(noise, observe, present, mix, rows)
         for i in range(count):
             if not present[i]:
                 continue
-            surprise, spread = 0.0, 1.0
+            surprise, spread, first = 0.0, 1.0, 0.0
             for j in range(i + 1):
-                if present[j]:
-                    surprise += mix[i, j] * z[row, j]
+                surprise += mix[i, j] * seen[j]
+                first += mix[i, j] * slope[j]
+            rows[i, 0] = first
             for j in range(size):
                 total = 0.0
                 for k in range(size):
@@ -72,9 +109,100 @@ def kalman_filter(
                 mean[j] += gain[j] * surprise * inverse
                 for k in range(size):
                     cov[j, k] -= gain[j] * gain[k] * inverse
+            if len(waiting):
+                _revise(waiting, rows[i], gain, surprise, inverse)
+            if len(log):
+                log[row, i, 0], log[row, i, 1] = surprise, inverse
+                for j in range(size):
+                    log[row, i, 2 + j], log[row, i, 2 + size + j] = rows[i, j], gain[j] * inverse
         output[row, 0], output[row, 1] = mean[0], cov[0, 0]
+        if len(log):
+            for j in range(size):
+                log[row, count, j] = cov[0, j]
+        if len(waiting):
+            output[row, 0], output[row, 1] = waiting[0, 0], waiting[0, 1]
+            for earlier in range(len(waiting) - 1):
+                for j in range(size + 2):
+                    waiting[earlier, j] = waiting[earlier + 1, j] * (a if j > 1 else 1.0)
+            waiting[-1, 0], waiting[-1, 1] = mean[0], cov[0, 0]
+            for j in range(size):
+                waiting[-1, 2 + j] = a * cov[0, j]
         for j in range(size):
             mean[j] = a * mean[j] if abs(mean[j]) > 1e-100 else 0.0
             for k in range(size):
                 cov[j, k] = a * a * cov[j, k] + process[j, k]
+    return output
+
+
+@kernel
+def _backward(output: Array, log: Array, a: float, pull: Array, weight: Array) -> None:
+    """Turn filtered rows into smoothed ones (Durbin and Koopman 2012, section 6.4).
+
+    `pull` and `weight` are their r and N, carried in from the rows that follow.
+    """
+    count, size = log.shape[1] - 1, len(pull)
+    moved = np.empty(size)
+    for row in range(len(output) - 1, -1, -1):
+        for j in range(size):
+            pull[j] = a * pull[j] if abs(pull[j]) > 1e-100 else 0.0
+            output[row, 0] += log[row, count, j] * pull[j]
+            for k in range(size):
+                weight[j, k] = a * a * weight[j, k] if abs(weight[j, k]) > 1e-100 else 0.0
+                output[row, 1] -= log[row, count, j] * weight[j, k] * log[row, count, k]
+        for i in range(count - 1, -1, -1):
+            news, sureness = log[row, i, 0] * log[row, i, 1], log[row, i, 1]
+            if sureness == 0:
+                continue
+            for j in range(size):
+                total = 0.0
+                for k in range(size):
+                    total += weight[j, k] * log[row, i, 2 + size + k]
+                moved[j] = total
+                news -= log[row, i, 2 + size + j] * pull[j]
+                sureness += log[row, i, 2 + size + j] * total
+            for j in range(size):
+                here = log[row, i, 2 + j]
+                pull[j] += here * news
+                for k in range(size):
+                    there = log[row, i, 2 + k]
+                    weight[j, k] += here * (there * sureness - moved[k]) - moved[j] * there
+
+
+class Filter:
+    """A filter that starts from the stationary prior, or with a `lag`, a fixed-lag smoother."""
+
+    def __init__(self, system: System, lag: int = 0) -> None:
+        self._system, size = system, len(system.process)
+        self.state = np.zeros(size), system.process / (1 - system.a**2)
+        self._waiting = np.zeros((lag, size + 2))
+
+    def push(self, z: Array, trust: Array, log: Array | None = None) -> Array:
+        """Return one row per row of measurements, each about the time `lag` rows earlier."""
+        log = np.empty((0, 0, 0)) if log is None else log
+        return _forward(z, trust, self._system, *self.state, self._waiting, log)
+
+    def waiting(self) -> Array:
+        """Return the last `lag` rows, as far as they are known."""
+        return self._waiting[:, :2].copy()
+
+
+def smooth(system: System, z: Array, trust: Array) -> Array:
+    """Return each row's estimate from all the measurements.
+
+    A long recording is filtered twice, block by block, so that the log stays small.
+    """
+    count, size = system.observe.shape
+    shape = (count + 1, 2 * size + 2)
+    length = max(_BLOCK_BYTES // (8 * shape[0] * shape[1]), 1)
+    blocks = [slice(first, first + length) for first in range(0, len(z), length)]
+    forward, starts = Filter(system), []
+    for block in blocks:
+        starts.append((forward.state[0].copy(), forward.state[1].copy()))
+        if block is not blocks[-1]:
+            forward.push(z[block], trust[block])
+    output, later = np.empty((len(z), 2)), (np.zeros(size), np.zeros((size, size)))
+    for block in reversed(blocks):
+        forward.state, log = starts.pop(), np.zeros((len(z[block]), *shape))
+        output[block] = forward.push(z[block], trust[block], log)
+        _backward(output[block], log, system.a, *later)
     return output

@@ -1,7 +1,7 @@
 """`emotrace.evaluate`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from emotrace.corpus import Corpus, Recording
@@ -12,7 +12,7 @@ from emotrace.evaluation.protocols import DEFAULT_FOLDS, Protocol, Round, plan, 
 from emotrace.evaluation.published import published
 from emotrace.evaluation.scores import Scores, compared, summarise
 from emotrace.io.source import FilePath
-from emotrace.model.fitting import about, fingerprints, fit_recordings, targets_of
+from emotrace.model.fitting import Fitting, about, fingerprints, targets_of
 from emotrace.model.model import Model, load
 from emotrace.model.ratings import rated_values
 from emotrace.model.trace import Trace
@@ -30,14 +30,11 @@ class _HeldOut:
     traces: dict[str, Trace] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls, rounds: Sequence[Round], model_for: Callable[[Round], Model], store: Store
-    ) -> "_HeldOut":
+    def of(cls, models: Iterable[tuple[Model, Sequence[Recording]]], store: Store) -> "_HeldOut":
         result = cls()
-        for each in progress(rounds, "Folds"):
-            model = model_for(each)
-            tables = store.signals(model.outputs.table, each.held_out)
-            for recording, table in zip(each.held_out, tables, strict=True):
+        for model, recordings in models:
+            tables = store.signals(model.outputs.table, recordings)
+            for recording, table in zip(recordings, tables, strict=True):
                 trace = model.outputs.trace_rows(table) if table else None
                 if trace:
                     result.traces[recording.name] = Trace(trace, model.targets)
@@ -73,11 +70,11 @@ def evaluate(
     try:
         if fixed:
             chosen, scored = _plan_for_model(fixed, corpus, split)
-            results = [_HeldOut.of([Round((), scored)], lambda _: fixed, store)]
+            results = [_HeldOut.of([(fixed, scored)], store)]
         else:
             targets_of(recipes[0], corpus.recordings)
             chosen = plan(corpus.recordings, protocol, split, folds, leave_out)
-            results = [_cross_validate(each, chosen, store) for each in recipes]
+            results = [_HeldOut.of(_models(each, chosen, store), store) for each in recipes]
         if not results[0].pairs:
             raise InputError("No held-out recording is rated for these targets. Check the splits.")
     except InputError as error:
@@ -98,10 +95,17 @@ def evaluate(
     return Scores(by_target, results[0].traces)
 
 
-def _cross_validate(recipe: Recipe, protocol: Protocol, store: Store) -> _HeldOut:
-    return _HeldOut.of(
-        protocol.rounds, lambda each: fit_recordings(recipe, each.train, store, each.tune_on), store
-    )
+def _models(
+    recipe: Recipe, protocol: Protocol, store: Store
+) -> Iterator[tuple[Model, list[Recording]]]:
+    """Yield each model with the recordings to score it on. A dev subject has its own fusion."""
+    for each in progress(protocol.rounds, "Folds"):
+        fitting = Fitting(recipe, each.train, store, each.tune_on)
+        groups = defaultdict[str | None, list[Recording]](list)
+        for found in each.held_out:
+            groups[found.subject if found in each.tune_on else None].append(found)
+        for left_out, recordings in groups.items():
+            yield fitting.model(left_out), recordings
 
 
 def _plan_for_model(

@@ -10,7 +10,7 @@ import numpy as np
 
 from emotrace.corpus import Recording
 from emotrace.evaluation.pairs import Pairs
-from emotrace.io.atomic import replacing
+from emotrace.disk import replacing
 from emotrace.io.source import FilePath
 from emotrace.metrics.bootstrap import interval, resampled_ccc
 from emotrace.metrics.scores import ccc, coverage_90, pcc, rmse

@@ -2,4 +2,5 @@
 
 STAGES = {
     "kalman": "kalman:Kalman",
+    "linear-fusion": "linear:LinearFusion",
 }

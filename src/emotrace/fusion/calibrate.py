@@ -1,26 +1,58 @@
 """Setting a fused estimate's scale and its band's width on held-out subjects."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from emotrace.metrics.scores import Z_90
+from emotrace.metrics.scores import Z_90, interval_score_90
 from emotrace.signal import Array
 from emotrace.stage import Training
 
-UNCALIBRATED = np.ones(2)
 _MOST_GAIN = 10.0
 """An estimate that needs more than this is noise, and is left near the prior."""
+_LEAST_WIDENING = 1.2
+"""Where the model's own sd grows this much without evidence, so does the calibrated one."""
+_BLIND_WEIGHT = 0.2
+"""How much a stretch without any evidence counts, since training may have had none."""
+_MOST_ROWS = 50_000
 
 
-def calibration(fused: Sequence[Array], data: Training, mean: float, match: bool) -> Array:
-    """Return factors for the estimate's distance from `mean`, and for its sd.
+def calibrated(fused: Array, calibration: Array) -> Array:
+    """Turn rows of (distance from the mean, variance over the prior's) into (estimate, sd)."""
+    mean, gain, widest, power = calibration
+    sd = widest * np.maximum(fused[:, 1], 1e-12) ** (power / 2)
+    return np.column_stack([mean + gain * fused[:, 0], sd]).astype(np.float32)
 
-    `fused` holds that distance and the sd, per recording. With `match`, the first factor gives
-    the estimate the ratings' spread, which maximises CCC. The second puts 90% of the ratings
-    inside the 90% band. A clip counts once, as it does in scores.
+
+def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) -> Array:
+    """Return what `calibrated` needs, from one table like its input per recording.
+
+    With `match`, the estimate gets the ratings' spread, which maximises CCC. The band holds 90%
+    of the ratings, and how fast it widens is chosen by the interval score.
     """
-    parts = []
+    estimate, share, rating, evidence = _scored_rows(fused, data, mean).T
+    if not len(rating):
+        return np.array([mean, 1, 1, 1])
+    spread, wanted = np.sqrt(evidence @ estimate**2), np.sqrt(evidence @ rating**2)
+    gain = min(wanted / spread, _MOST_GAIN) if match and spread else 1.0
+    error, share = gain * estimate - rating, np.clip(share, 1e-12, 1)
+    # Conformal prediction's correction: few clips give a wider band, not a luckier one.
+    level = min(0.9 * (1 + 1 / len(error)), 1)
+    options = []
+    widening = max(-math.log(np.median(share)) / 2, math.log(_LEAST_WIDENING))
+    for power in np.geomspace(math.log(_LEAST_WIDENING) / widening, 1.5, 12):
+        shape = share ** (power / 2)
+        widest = float(np.quantile(np.abs(error) / shape, level, method="higher")) / Z_90
+        score = interval_score_90(gain * estimate, widest * shape, rating)
+        blind = interval_score_90(np.zeros(len(rating)), np.full(len(rating), widest), rating)
+        options.append((score + _BLIND_WEIGHT * blind, widest, power))
+    return np.array([mean, gain, *min(options)[1:]])
+
+
+def _scored_rows(fused: Sequence[Array], data: Training, mean: float) -> Array:
+    """Return the rated rows, with rating and evidence. A clip counts once, as it does in scores."""
+    parts = [np.empty((0, 4))]
     for rows, signal, ratings in zip(fused, data.inputs, data.ratings, strict=True):
         evidence = ~np.isnan(signal.values).all(axis=1)
         table = np.column_stack([rows, ratings - mean, evidence])[~np.isnan(ratings)]
@@ -28,12 +60,5 @@ def calibration(fused: Sequence[Array], data: Training, mean: float, match: bool
             parts.append(table)
         elif table[:, 3].any():
             parts.append(table[table[:, 3] > 0].mean(axis=0, keepdims=True))
-    if not sum(map(len, parts)):
-        return UNCALIBRATED
-    estimate, sd, rating, evidence = np.concatenate(parts).T
-    spread, wanted = np.sqrt(evidence @ estimate**2), np.sqrt(evidence @ rating**2)
-    gain = min(wanted / spread, _MOST_GAIN) if match and spread else 1.0
-    misses = np.abs(gain * estimate - rating) / sd
-    # Conformal prediction's correction: few clips give a wider band, not a luckier one.
-    share = min(0.9 * (1 + 1 / len(misses)), 1)
-    return np.array([gain, np.quantile(misses, share, method="higher") / Z_90])
+    table = np.concatenate(parts)
+    return table[:: len(table) // _MOST_ROWS + 1]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from emotrace.dsp.kalman import System
 from emotrace.signal import Array
 from emotrace.stage import Training
 
@@ -13,22 +14,6 @@ CLIP_MEMORY = 4.0
 """Seconds. One rating per clip cannot show how fast a state changes, so this stands in."""
 _LONGEST_MEMORY = 600.0
 _TINY = 1e-12
-
-
-class StateSpace(NamedTuple):
-    """`x(k+1) = a x(k) + w`, `z(k) = C x(k) + bias + v`. The first state is rating less `mean`."""
-
-    a: Array
-    process: Array
-    observe: Array
-    bias: Array
-    noise: Array
-    mean: Array
-
-    @property
-    def prior(self) -> Array:
-        """The state's covariance without any evidence."""
-        return np.asarray(self.process / (1 - self.a**2))
 
 
 class Measurements(NamedTuple):
@@ -39,25 +24,31 @@ class Measurements(NamedTuple):
     slope: Array
     bias: Array
     errors: Array
-    """The errors' covariance, each pair over the rows that both channels have."""
+    """Of the recordings end to end. NaN where the rating or the channel is missing."""
+    trust: Array
+    noise: Array
+    """The covariance of `trust * errors`, each pair over the rows that both channels have."""
 
     @classmethod
-    def of(cls, data: Training) -> "Measurements":
+    def of(cls, data: Training, trust: Array) -> "Measurements":
         """Identify C, the bias and the full R (Brady et al. 2016, section 6)."""
         ratings = np.concatenate(data.ratings)
-        rated = ~np.isnan(ratings)
-        z = np.concatenate([signal.values for signal in data.inputs])[rated].astype(np.float64)
-        mean = float(ratings[rated].mean()) if rated.any() else 0.0
-        present = ~np.isnan(z)
-        count = np.maximum(present.sum(axis=0), 1)
-        x, z = (ratings[rated] - mean)[:, None] * present, np.nan_to_num(z)
-        x_mean, z_mean = x.sum(axis=0) / count, z.sum(axis=0) / count
-        x, z = (x - x_mean) * present, (z - z_mean) * present
-        slope = (x * z).sum(axis=0) / ((x * x).sum(axis=0) + _TINY)
-        error, shared = z - slope * x, present.T @ present.astype(np.float64)
-        errors = _positive(error.T @ error / np.maximum(shared, 1))
-        variance = float(ratings[rated].var()) if rated.any() else 0.0
-        return cls(mean, max(variance, _TINY), slope, z_mean - slope * x_mean, errors)
+        rated = ratings[~np.isnan(ratings)]
+        mean, variance = (float(rated.mean()), float(rated.var())) if len(rated) else (0.0, 0.0)
+        z, x = np.concatenate([signal.values for signal in data.inputs]), ratings[:, None] - mean
+        present = ~np.isnan(z + x)
+        weight = present * trust**2
+
+        def average(values: Array) -> Array:
+            return np.asarray(np.nansum(weight * values, axis=0) / (weight.sum(axis=0) + _TINY))
+
+        apart = x - average(x)
+        slope = average(apart * z) / (average(apart**2) + _TINY)
+        bias = average(z - slope * x)
+        errors = z - slope * x - bias
+        scaled, shared = np.nan_to_num(trust * errors), present.T @ present.astype(np.float64)
+        noise = _positive(scaled.T @ scaled / np.maximum(shared, 1))
+        return cls(mean, max(variance, _TINY), slope, bias, errors, trust, noise)
 
 
 def _positive(covariance: Array) -> Array:
@@ -96,9 +87,8 @@ def _memory(data: Training, mean: float) -> float:
     return seconds
 
 
-def white_errors(data: Training, memory: float | None) -> StateSpace:
+def white_errors(data: Training, found: Measurements, memory: float | None) -> System:
     """The paper's model: A and Q by least squares, and channel errors that are new in each row."""
-    found = Measurements.of(data)
     before, after = (side - found.mean for side in _lagged_pairs(data.ratings, 1))
     if memory or not data.ratings_move or not before.any():
         a = _decay(memory or CLIP_MEMORY, data)
@@ -107,37 +97,26 @@ def white_errors(data: Training, memory: float | None) -> StateSpace:
         limit = _decay(_LONGEST_MEMORY, data)
         a = float(np.clip(before @ after / (before @ before), -limit, limit))
         process = max(float(np.var(after - a * before)), _TINY * found.variance)
-    return StateSpace(
-        np.array([a]),
-        np.array([[process]]),
-        found.slope[:, None],
-        found.bias,
-        found.errors,
-        np.array([found.mean]),
-    )
+    return System(a, np.array([[process]]), found.slope[:, None], found.noise)
 
 
-def lasting_errors(data: Training, memory: float | None) -> StateSpace:
+def lasting_errors(data: Training, found: Measurements, memory: float | None) -> System:
     """A model in which each channel's error is a state too, and fades as slowly as the rating.
 
     A second look at the same mistake then adds no confidence. What a channel changes from row to
     row beyond that is white noise. A channel that does not rise with the rating is ignored.
     """
-    found = Measurements.of(data)
     a = _decay(memory or (_memory(data, found.mean) if data.ratings_move else CLIP_MEMORY), data)
     count, useful = len(found.slope), found.slope > 0
     prior = np.zeros((count + 1, count + 1))
     prior[0, 0] = found.variance
     # Weights for near-identical channels are unsteady, so each gets a little error of its own.
-    prior[1:, 1:] = found.errors + 0.02 * np.diag(np.diag(found.errors))
-    spread = found.slope**2 * found.variance + np.diag(found.errors)
-    white = np.empty(count)
-    for channel in range(count):
-        before, after = _lagged_pairs([signal.values[:, channel] for signal in data.inputs], 1)
-        change = np.sum((after - before) ** 2, dtype=np.float64) / max(len(before), 1)
-        white[channel] = max(change / 2 - (1 - a) * spread[channel], 1e-6 * spread[channel])
+    prior[1:, 1:] = found.noise + 0.02 * np.diag(np.diag(found.noise))
+    spread = found.slope**2 * found.variance + np.diag(found.noise)
+    trusts = np.split(found.trust, np.cumsum([len(signal) for signal in data.inputs])[:-1])
+    pairs = zip(data.inputs, trusts, strict=True)
+    changes = np.concatenate([np.diff(signal.values, axis=0) * t[1:] for signal, t in pairs])
+    change = np.nansum(changes**2, axis=0) / np.maximum((~np.isnan(changes)).sum(axis=0), 1)
+    white = np.maximum(change / 2 - (1 - a) * spread, 1e-6 * spread)
     observe = np.column_stack([found.slope, np.eye(count)]) * useful[:, None]
-    process = (1 - a * a) * prior
-    return StateSpace(
-        np.array([a]), process, observe, found.bias, np.diag(white), np.array([found.mean])
-    )
+    return System(a, (1 - a * a) * prior, observe, np.diag(white))

@@ -1,17 +1,42 @@
-"""Fusion by a Kalman filter (Brady et al. 2016, section 6)."""
+"""Fusion by a Kalman filter or smoother (Brady et al. 2016, section 6)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 
-from emotrace.dsp.kalman import kalman_filter
-from emotrace.fusion.calibrate import UNCALIBRATED, calibration
-from emotrace.fusion.identify import StateSpace, lasting_errors, white_errors
+from emotrace.dsp.kalman import Filter, System, smooth
+from emotrace.fusion.calibrate import calibrate, calibrated
+from emotrace.fusion.identify import Measurements, lasting_errors, white_errors
+from emotrace.fusion.quality import Columns
 from emotrace.signal import Array, Layout
-from emotrace.stage import Recurrent, Regressor, Run, Seconds, Training, Weights
+from emotrace.stage import Chain, Regressor, RowByRow, Run, Seconds, Training, Weights, Whole
 
 _MODELS = {"lasting": lasting_errors, "white": white_errors}
+_QUALITY_ROUNDS = 2
+
+
+class _Lagging(Run):
+    """A filter's rows, each on its own time."""
+
+    def __init__(
+        self, system: System, lag: int, measured: Callable[[Array], tuple[Array, Array]]
+    ) -> None:
+        self.ahead = self._before_start = lag
+        self._filter, self._measured = Filter(system, lag), measured
+
+    def push(self, rows: Array) -> Array | None:
+        return self._from_start(self._filter.push(*self._measured(rows)))
+
+    def finish(self) -> Array | None:
+        return self._from_start(self._filter.waiting())
+
+    def _from_start(self, rows: Array) -> Array | None:
+        skipped = min(self._before_start, len(rows))
+        self._before_start -= skipped
+        return rows[skipped:] if skipped < len(rows) else None
 
 
 @dataclass(frozen=True)
@@ -21,8 +46,14 @@ class Kalman(Regressor):
     Without evidence the estimate relaxes to the training mean, and the sd grows.
     """
 
+    causal_counterpart = "'kalman' with `smoothing` in seconds"
+
     errors: Literal["lasting", "white"] = "lasting"
     """Whether a channel's error lasts, or is new in each row as in the paper."""
+    smoothing: Annotated[float, Meta(ge=0, le=60)] | Literal["whole"] = 0.0
+    """How many seconds of later evidence a row waits for. 0 is the filter."""
+    quality: bool = True
+    """Let a channel's noise follow the signs of quality that the recipe gives it."""
     memory: Seconds | None = None
     """How long the state takes to fade by 1/e. By default it is identified from the ratings."""
     match: bool = True
@@ -31,21 +62,40 @@ class Kalman(Regressor):
     def describe(self, source: Layout) -> Layout:
         return Layout(source.rate, ("estimate", "sd"))
 
+    def _columns(self, source: Layout) -> Columns:
+        columns = Columns.of(source)
+        return columns if self.quality else Columns(columns.channels, ())
+
     def fit(self, data: Training) -> Weights:
-        model = _MODELS[self.errors](data, self.memory)
-        raw = {**model._asdict(), "mean": np.zeros(1), "calibration": UNCALIBRATED}
-        fused = [self.apply(signal, raw).values for signal in data.inputs]
-        factors = calibration(fused, data, model.mean.item(), self.match)
-        return {**model._asdict(), "calibration": factors}
+        columns, curves = self._columns(data.layout), dict[str, Array]()
+        channels, rows = columns.estimates(data), np.concatenate([s.values for s in data.inputs])
+        found = Measurements.of(channels, np.ones((len(rows), columns.channels)))
+        for _ in range(_QUALITY_ROUNDS if columns.owners else 0):
+            curves = dict(columns.fit(rows, found.errors, float(data.layout.rate)))
+            found = Measurements.of(channels, columns.trust(rows, curves))
+        system = _MODELS[self.errors](channels, found, self.memory)
+        weights = {**curves, **system._asdict(), "a": np.array([system.a]), "bias": found.bias}
+        fused = [self._raw(data.layout, weights).feed(s.values, last=True) for s in data.inputs]
+        tables = [np.empty((0, 2)) if table is None else table for table in fused]
+        return {**weights, "calibration": calibrate(tables, channels, found.mean, self.match)}
+
+    def _raw(self, source: Layout, weights: Weights) -> Run:
+        """Open a run to the distance from the mean, and the variance over the prior's."""
+        matrices = (np.array(weights[name], order="C") for name in System._fields[1:])
+        system, columns = System(weights["a"].item(), *matrices), self._columns(source)
+        unit = np.array([1, system.process[0, 0] / (1 - system.a**2)])
+
+        def measured(rows: Array) -> tuple[Array, Array]:
+            z = np.subtract(rows[:, : columns.channels], weights["bias"], order="C")
+            return z, columns.trust(rows, weights)
+
+        run = (
+            Whole(lambda rows: smooth(system, *measured(rows)))
+            if self.smoothing == "whole"
+            else _Lagging(system, source.rows(self.smoothing), measured)
+        )
+        return Chain(run, RowByRow(lambda rows: rows / unit))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        model = StateSpace(*(np.ascontiguousarray(weights[name]) for name in StateSpace._fields))
-        system = model.a.item(), model.process, model.observe, model.noise
-        factors, origin = weights["calibration"], np.array([model.mean.item(), 0])
-
-        def step(rows: Array, state: tuple[Array, Array]) -> tuple[Array, tuple[Array, Array]]:
-            output = kalman_filter(rows - model.bias, *system, *state)
-            output[:, 1] = np.sqrt(np.maximum(output[:, 1], 1e-30))
-            return (output * factors + origin).astype(np.float32), state
-
-        return Recurrent(step, (np.zeros(len(model.process)), model.prior))
+        finish = RowByRow(lambda rows: calibrated(rows, weights["calibration"]))
+        return Chain(self._raw(source, weights), finish)

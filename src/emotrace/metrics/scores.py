@@ -66,6 +66,19 @@ def coverage_90(estimate: Array, sd: Array, rating: Array) -> float:
     return float(np.mean(error <= reach)) if len(error) else math.nan
 
 
+def interval_score_90(estimate: Array, sd: Array, rating: Array) -> float:
+    """Return the 90% band's mean width plus 20 times how far it misses. Lower is better.
+
+    This is the interval score of Gneiting and Raftery (2007).
+
+    >>> round(interval_score_90(np.zeros(2), np.ones(2) / Z_90, np.array([0.5, 1.5])), 6)
+    7.0
+    """
+    error, reach = _pairs(np.abs(estimate - rating), Z_90 * sd)
+    scores = 2 * reach + 20 * np.maximum(error - reach, 0)
+    return float(scores.mean()) if len(scores) else math.nan
+
+
 def ccc_with_gaps(estimate: Array, rating: Array) -> float:
     """Return a CCC to rank by: a missing estimate is the ratings' mean, and undefined is -inf.
 

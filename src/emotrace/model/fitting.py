@@ -3,10 +3,11 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
+from msgspec.structs import replace
 
 from emotrace.corpus import Corpus, Recording
 from emotrace.errors import AbsentSensorError, InputError, unknown
@@ -17,8 +18,13 @@ from emotrace.model.outputs import Outputs, sensor_name
 from emotrace.model.ratings import rated_values
 from emotrace.model.storage import Provenance
 from emotrace.model.trainer import Branch, Trainer
+from emotrace.fusion.quality import QUALITY
+from emotrace.model.findings import findings
+from emotrace.model.lessons import Lessons
+from emotrace.progress import progress
+from emotrace.regress.arx import Arx
 from emotrace.recipe import Recipe
-from emotrace.runner.graph import Input, Join, Node, upstream
+from emotrace.runner.graph import Input, Join, Node, Step, upstream
 from emotrace.runner.store import Store
 from emotrace.signal import Signal, exact_rate
 
@@ -39,7 +45,7 @@ def fit(corpus: Corpus | FilePath, recipe: Recipe | FilePath = "auto") -> Model:
     if len(training) < len(corpus.recordings):
         log.info("Training on the %d recordings of the train split.", len(training))
     try:
-        return fit_recordings(recipe, training, Store(training))
+        return Fitting(recipe, training, Store(training)).explained_model()
     except InputError as error:
         raise about(corpus, error) from error
 
@@ -76,31 +82,54 @@ def targets_of(recipe: Recipe, recordings: Sequence[Recording]) -> list[str]:
     return targets
 
 
-def fit_recordings(
-    recipe: Recipe,
-    recordings: Sequence[Recording],
-    store: Store,
-    tune_on: Collection[Recording] = (),
-) -> Model:
-    """Fit on the rated ones among some recordings, choosing settings on `tune_on` if given."""
-    targets = targets_of(recipe, recordings)
-    rated = [found for found in recordings if any(len(rated_values(found, t)) for t in targets)]
-    if len(rated) + len(tune_on) < 2:
-        raise InputError(
-            "Training needs two or more rated recordings, since errors are measured on one that "
-            "is held out. Add some, or cut this one into parts."
-        )
-    sensors = dict.fromkeys(sensor_name(name, targets) for r in rated for name in r.sources)
-    rate = exact_rate(recipe.rate) if recipe.rate else _natural_rate(rated, store)
-    trainer = Trainer(store, [*rated, *tune_on], rate, frozenset(tune_on))
-    fused, channels, prior = {}, {}, {}
-    for target in targets:
-        fused[target], channels[target] = _fit_target(trainer, recipe.for_sensors(sensors), target)
-        values = np.concatenate([rated_values(found, target) for found in rated])
-        prior[target] = (float(values.mean()), float(values.std()))
-    trained_on = frozenset(mark for found in trainer.recordings for mark in fingerprints(found))
-    provenance = Provenance(recipe.name, recipe.text, prior, recipe.description, trained_on)
-    return Model(Outputs(rate, fused, channels), provenance)
+class Fitting:
+    """A recipe's channels, fitted on the rated ones among some recordings."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        recordings: Sequence[Recording],
+        store: Store,
+        tune_on: Collection[Recording] = (),
+    ) -> None:
+        targets = targets_of(recipe, recordings)
+        rated = [r for r in recordings if any(len(rated_values(r, name)) for name in targets)]
+        if len(rated) + len(tune_on) < 2:
+            raise InputError(
+                "Training needs two or more rated recordings, since errors are measured on one "
+                "that is held out. Add some, or cut this one into parts."
+            )
+        sensors = dict.fromkeys(sensor_name(name, targets) for r in rated for name in r.sources)
+        self._recipe = recipe.for_sensors(sensors)
+        self._rate = exact_rate(recipe.rate) if recipe.rate else _natural_rate(rated, store)
+        self._lessons = Lessons(store, [*rated, *tune_on], frozenset(tune_on))
+        trainer = Trainer(self._lessons, self._rate)
+        self._grown, self._prior = {}, {}
+        for target in targets:
+            self._grown[target] = _grow_channels(trainer, self._recipe, target)
+            values = np.concatenate([rated_values(found, target) for found in rated])
+            self._prior[target] = (float(values.mean()), float(values.std()))
+
+    def model(self, left_out: str | None = None) -> Model:
+        """Fuse the channels. Fusion learns nothing from `left_out`, a subject of `tune_on`."""
+        trainer, recipe = Trainer(self._lessons.for_fusion(left_out), self._rate), self._recipe
+        fused, channels = {}, {}
+        for target, grown in self._grown.items():
+            fused[target], channels[target] = _fuse(trainer, recipe, grown, target)
+        marks = frozenset(mark for r in self._lessons.recordings for mark in fingerprints(r))
+        provenance = Provenance(recipe.name, recipe.text, self._prior, recipe.description, marks)
+        return Model(Outputs(self._rate, fused, channels), provenance)
+
+    def explained_model(self) -> Model:
+        """Return the model, with what `explain` shows of the training data."""
+        model = self.model()
+        found = {
+            step.key: findings(step, target, self._lessons)
+            for target, channels in model.outputs.channels.items()
+            for step in upstream([channels])
+            if isinstance(step, Step) and isinstance(step.stage, Arx)
+        }
+        return Model(model.outputs, replace(model.provenance, findings=found))
 
 
 def _natural_rate(recordings: Sequence[Recording], store: Store) -> Fraction:
@@ -114,31 +143,41 @@ def _natural_rate(recordings: Sequence[Recording], store: Store) -> Fraction:
     return min(max(rate, SLOWEST_RATE), FASTEST_RATE)
 
 
-def _fit_target(trainer: Trainer, recipe: Recipe, target: str) -> tuple[Node, Join]:
-    """Return the fused estimate and its channels. A channel without evidence is left out."""
+def _grow_channels(trainer: Trainer, recipe: Recipe, target: str) -> dict[str, list[Branch]]:
+    """Fit each channel. One without evidence is left out."""
     grown: dict[str, list[Branch]] = {}
-    absent = None
-    for name, channel in recipe.channels.items():
+    absent: dict[str, AbsentSensorError] = {}
+    for name, channel in progress(recipe.channels.items(), f"Channels for {target}"):
+        if lost := [absent[source] for source in channel.inputs if source in absent]:
+            absent[name] = lost[0]
+            continue
         try:
-            inputs = {
-                source: grown[source]
-                if source in grown
-                else [Branch(trainer.sensor(source, target))]
-                for source in channel.inputs
-            }
+            inputs = {s: grown.get(s) or [Branch(trainer.sensor(s, target))] for s in channel.inputs}
             start = trainer.joins(inputs, False) if len(inputs) > 1 else inputs[channel.inputs[0]]
             grown[name] = trainer.grow(name, channel, start, target)
         except AbsentSensorError as error:
-            absent = absent or error
-            if len(recipe.fusion.inputs) > 1:
-                log.warning("The channel '%s' is left out. %s", name, error)
+            absent[name] = error
+    left_out = {name: absent[name] for name in recipe.fusion.inputs if name in absent}
+    if len(left_out) == len(recipe.fusion.inputs):
+        raise next(iter(left_out.values()))
+    for name, cause in left_out.items():
+        log.warning("The channel '%s' is left out. %s", name, cause)
+    return grown
+
+
+def _fuse(
+    trainer: Trainer, recipe: Recipe, grown: Mapping[str, list[Branch]], target: str
+) -> tuple[Node, Join]:
+    """Return the fused estimate and its channels."""
     inputs = {name: grown[name] for name in recipe.fusion.inputs if name in grown}
     if not inputs:
-        raise absent or InputError("Fusion takes channels, not sensors. Name some in its `input`.")
-    joins = trainer.joins(inputs, estimates_only=True)
-    fused, *undecided = trainer.grow("fusion", recipe.fusion, joins, target)
-    columns = trainer.store.layout(fused.node, trainer.recordings).columns
-    if undecided or columns != ("estimate", "sd"):
+        raise InputError("Fusion takes channels, not sensors. Name some in its `input`.")
+    start = joins = trainer.joins(inputs, estimates_only=True)
+    qualities = {name + QUALITY: recipe.channels[name].quality for name in inputs}
+    if signs := {name: grown[sign] for name, sign in qualities.items() if sign in grown}:
+        start = trainer.joins({"": joins, **signs}, estimates_only=False)
+    fused, *undecided = trainer.grow("fusion", recipe.fusion, start, target)
+    if undecided or trainer.lessons.layout(fused.node).columns != ("estimate", "sd"):
         raise InputError("Fusion must end in a stage that gives an sd, such as 'kalman'.")
     used = {node.key for node in upstream([fused.node])}
     return fused.node, next(

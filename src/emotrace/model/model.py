@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 
 from emotrace.errors import InputError, ModelFileError, unknown
@@ -58,7 +59,7 @@ class Model:
         """
         given = self.outputs.by_input(sensors, features)
         sought: dict[str, Given] = {}
-        if isinstance(recording, str | Path) or hasattr(recording, "__fspath__"):
+        if isinstance(recording, str | PathLike):
             source = Source.parse(recording)
             names = sensors_in_one_file(self.outputs)
             picture = replace(source, channel=None)  # in a video, a channel is one of sound

@@ -67,6 +67,7 @@ class Outputs:
 
     @cached_property
     def _parts(self) -> list[tuple[Node, tuple[str, ...]]]:
+        parts: list[tuple[Node, tuple[str, ...]]]
         parts = [(node, (target, f"{target}_sd")) for target, node in self.fused.items()]
         for target, join in self.channels.items():
             parts += [
@@ -97,7 +98,7 @@ class Outputs:
     def _plan(self) -> tuple[list[int], tuple[str, ...], list[list[int]]]:
         names = [name for _, group in self._parts for name in group]
         fused = 2 * len(self.fused)
-        by_sensor, position = defaultdict(list), len(names)
+        by_sensor, position = defaultdict[str, list[int]](list), len(names)
         for node, group in self._witnesses:
             sensor = self.sensors[sensors_of(node)[0]]
             by_sensor[sensor] += range(position, position + len(group))

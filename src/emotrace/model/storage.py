@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 
 from emotrace.errors import InputError
-from emotrace.io.atomic import replacing
+from emotrace.disk import replacing
 from emotrace.model.outputs import Outputs
 from emotrace.recipe.registry import build_stage, stage_name
 from emotrace.runner.graph import Input, Join, Node, Step, upstream
@@ -38,6 +38,8 @@ class Provenance(msgspec.Struct, frozen=True):
     description: str = ""
     trained_on: frozenset[str] = frozenset()
     """Short hashes of the training subjects and files, so that scoring on them can be refused."""
+    findings: dict[str, dict[str, Any]] = {}
+    """What `explain` shows of the training data, by the key of an `arx` step."""
 
 
 class _Input(msgspec.Struct, tag="input", tag_field="kind"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from emotrace.errors import InputError, unknown
-from emotrace.io.atomic import replacing
+from emotrace.disk import replacing
 from emotrace.io.csv_out import number_lines, text_line
 from emotrace.io.source import FilePath
 from emotrace.signal import Array, Signal, concatenate

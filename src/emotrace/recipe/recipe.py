@@ -27,6 +27,7 @@ class _ChannelTable(msgspec.Struct, forbid_unknown_fields=True):
     fallback: str | list[str] = []
     search: Literal["grid", "stepwise"] = "grid"
     widest: Count = 100_000
+    quality: str | None = None
 
 
 class _FusionTable(msgspec.Struct, forbid_unknown_fields=True):
@@ -65,6 +66,8 @@ class Channel:
     """Search the lists before a regressor one at a time, and not in every combination."""
     widest: int = 100_000
     """A search skips inputs with more columns than this, unless there are no others."""
+    quality: str | None = None
+    """An earlier channel whose columns tell fusion how far to trust this one."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,7 @@ class Recipe:
                     _names(given.fallback),
                     given.search == "stepwise",
                     given.widest,
+                    given.quality,
                 ),
                 channels,
             )
@@ -166,6 +170,8 @@ def _checked(channel: Channel, earlier: Collection[str]) -> Channel:
     for name in (*channel.inputs, *channel.fallback):
         if name not in earlier and not _is_sensor(name):
             raise unknown("input", name, [*SENSORS, f"{TABLE_PREFIX}<name>", *earlier])
+    if channel.quality is not None and channel.quality not in earlier:
+        raise unknown("earlier channel", channel.quality, earlier)
     return channel
 
 

@@ -11,7 +11,7 @@ from emotrace import face, fusion, physio, regress, speech, transform
 from emotrace.errors import InputError, unknown
 from emotrace.stage import Stage
 
-STAGES = {
+STAGES: dict[str, str] = {
     name: f"{package.__name__}.{place}"
     for package in (speech, face, physio, transform, regress, fusion)
     for name, place in package.STAGES.items()

@@ -1,8 +1,9 @@
 """Nodes' outputs over a corpus, computed once: kept in memory, and on disk where they are dear."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import version
 
 import numpy as np
@@ -66,11 +67,24 @@ class Store:
     def __init__(self, recordings: Sequence[Recording]) -> None:
         self._sources = {found: on_one_clock(found.sources) for found in recordings}
         self._kept: LRUCache[tuple[str, Recording], Signal | None] = LRUCache(_MEMORY_BYTES, _size)
+        self._layouts: dict[tuple[str, Recording], Layout] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the files of subjects who have several recordings, which a stage may span."""
+        counts = Counter(found.subject for found in self._sources)
+        shared = ((r.subject, s) for r, s in self._sources.items() if counts[r.subject] > 1)
+        return digest([(name, [*map(_fingerprint, files.values())]) for name, files in shared])
 
     def layout(self, node: Node, recordings: Sequence[Recording]) -> Layout:
         """Return a node's layout, as it is for the first recording that has its sensors."""
         if not isinstance(node, Input):
             return node.describe([self.layout(source, recordings) for source in node.inputs])
+        if (node.key, recordings[0]) not in self._layouts:
+            self._layouts[node.key, recordings[0]] = self._first_layout(node, recordings)
+        return self._layouts[node.key, recordings[0]]
+
+    def _first_layout(self, node: Input, recordings: Sequence[Recording]) -> Layout:
         absent = AbsentSensorError(f"No recording has {node.sensor}. Add it, or drop its channel.")
         for recording in recordings:
             if node.sensor not in recording.sources:

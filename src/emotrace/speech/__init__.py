@@ -2,6 +2,7 @@
 
 STAGES = {
     "speech": "activity:SpeechOnly",
+    "clarity": "clarity:Clarity",
     "mfcc": "mfcc:Mfcc",
     "sdc": "sdc:Sdc",
     "pitch": "pitch:Pitch",

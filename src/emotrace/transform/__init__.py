@@ -4,6 +4,7 @@ STAGES = {
     "standardise": "standardise:Standardise",
     "normalise": "standardise:Normalise",
     "rank": "rank:Rank",
+    "coverage": "coverage:Coverage",
     "pool": "pool:Pool",
     "fill": "fill:Fill",
     "sparse": "sparse:SparseCode",

@@ -46,7 +46,7 @@ class _PoleFit:
         """Return the squared error at the best gain, the output before that gain, and the gain."""
         output = smoothed(self._drive[:, None], ar, self._spans, 0)[:, 0]
         scored = output[self._rows]
-        gain = float(scored @ self._wanted / max(scored @ scored, 1e-150))
+        gain = float(scored @ self._wanted / max(float(scored @ scored), 1e-150))
         return float(np.sum((self._wanted - gain * scored) ** 2)), output, gain
 
     def linearised(self, ar: Array, output: Array, gain: float) -> tuple[Array, Array]:

@@ -88,7 +88,8 @@ class Arx(Regressor):
             stack, shift = fitter.stacks[fold], data.layout.rows(candidate.delay)
             kept = tuple(part for part in parts if part != fold) or (fold,)
             output = stack.simulate(fitter.filters(candidate, kept), shift)
-            return np.where(np.roll(stack.evidence, shift), output, np.nan)[stack.inside]
+            output[~np.roll(stack.evidence, shift)] = np.nan
+            return np.asarray(output[stack.inside])
 
         for candidate in candidates:
             joined = np.full(len(ratings), np.nan)
@@ -109,7 +110,7 @@ class Arx(Regressor):
 
         Step one takes the best X order and delay, and then the smallest good AR order.
         """
-        shapes = defaultdict(list)
+        shapes = defaultdict[tuple[float, ...], list[Self]](list)
         for candidate in candidates:
             shapes[candidate.delay, candidate.ridge, candidate.x_order, candidate.ar_order] += [
                 candidate

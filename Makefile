@@ -1,0 +1,33 @@
+# Every target makes .venv and installs what it needs.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo install test bench
+
+demo: .venv/.core
+	$(BIN)/emotrace demo $(if $(FILE),"$$FILE")
+
+install: .venv/.all
+
+test: .venv/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+
+bench: .venv/.all
+	$(PIP) --editable ".[bench]"
+	$(BIN)/python -m bench $(ONLY)
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(PIP) --editable .
+	touch $@
+
+.venv/.all: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(PIP) --editable ".[sensors,train,dlib,test]"
+	touch $@ .venv/.core

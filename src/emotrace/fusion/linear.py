@@ -1,0 +1,46 @@
+"""Fusion by linear regression, as in the AVEC 2016 baseline."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emotrace.dsp.moments import moments
+from emotrace.fusion.calibrate import calibrate, calibrated
+from emotrace.fusion.quality import Columns
+from emotrace.signal import Array, Layout
+from emotrace.stage import Regressor, RowByRow, Run, Training, Weights
+
+
+@dataclass(frozen=True)
+class LinearFusion(Regressor):
+    """A weighted sum of the channels in each row, where a missing channel counts as its mean.
+
+    The band has one width with evidence and another without.
+    """
+
+    match: bool = True
+    """Give the estimate the ratings' spread, for the best CCC, and not the least RMSE."""
+
+    def describe(self, source: Layout) -> Layout:
+        return Layout(source.rate, ("estimate", "sd"))
+
+    def fit(self, data: Training) -> Weights:
+        data = Columns.of(data.layout).estimates(data)
+        rows, ratings = np.concatenate([s.values for s in data.inputs]), np.concatenate(data.ratings)
+        rows, ratings = rows[~np.isnan(ratings)], ratings[~np.isnan(ratings)]
+        centre, mean = moments([rows], rows.shape[1])[0], float(ratings.mean())
+        design = np.nan_to_num(rows - centre)
+        slope = np.linalg.lstsq(design, ratings - mean, rcond=1e-6)[0]
+        left = np.var(ratings - design @ slope) / max(ratings.var(), 1e-300)
+        weights = {"centre": centre, "slope": slope, "unexplained": np.array([left])}
+        fused = [_raw(signal.values, weights) for signal in data.inputs]
+        return {**weights, "calibration": calibrate(fused, data, mean, self.match)}
+
+    def open(self, source: Layout, weights: Weights) -> Run:
+        return RowByRow(lambda rows: calibrated(_raw(rows, weights), weights["calibration"]))
+
+
+def _raw(rows: Array, weights: Weights) -> Array:
+    distances = rows[:, : len(weights["centre"])] - weights["centre"]
+    share = np.where(np.isnan(distances).all(axis=1), 1, weights["unexplained"])
+    return np.column_stack([np.nan_to_num(distances) @ weights["slope"], share])

@@ -1,0 +1,55 @@
+"""Whether series wander, and whether a fit between wandering series means anything."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from emotrace.metrics.scores import ccc
+from emotrace.signal import Array
+
+_SHORTEST = 30
+_SHIFTS = 199
+
+
+def dickey_fuller(series: Array, lags: int | None = None) -> tuple[float, float]:
+    """Return the augmented Dickey-Fuller statistic with a constant, and its 5% critical value.
+
+    A statistic below that value rejects a unit root. `lags` defaults to Schwert's rule, and the
+    critical value is MacKinnon's (2010). Rows that touch a gap are left out.
+    """
+    lags = int(12 * (len(series) / 100) ** 0.25) if lags is None else lags
+    if len(series) < lags + 2:
+        return math.nan, math.nan
+    levels = sliding_window_view(np.asarray(series, np.float64), lags + 2)
+    table = np.column_stack([np.diff(levels)[:, :-1], levels[:, -2], levels[:, -1] - levels[:, -2]])
+    table = table[~np.isnan(table).any(axis=1)]
+    count = len(table)
+    if count < lags + _SHORTEST or not np.ptp(table, axis=0).all():
+        return math.nan, math.nan
+    table -= table.mean(axis=0)
+    # With the level next to last, its t value stands in the corner of the triangular factor.
+    (scale, along), (_, left) = np.linalg.qr(table, "r")[-2:, -2:]
+    statistic = np.sign(scale) * along / max(abs(left), 1e-300) * math.sqrt(count - lags - 2)
+    return float(statistic), -2.86154 - 2.8903 / count - 4.234 / count**2 - 40.04 / count**3
+
+
+def durbin_watson(errors: Sequence[Array]) -> float:
+    """Return 2 for errors that are new in each row, and near 0 for errors that last."""
+    steps = sum(float(np.nansum(np.diff(series) ** 2)) for series in errors)
+    total = sum(float(np.nansum(series**2)) for series in errors)
+    return steps / total if total else math.nan
+
+
+def shifted_scores(estimates: Sequence[Array], ratings: Sequence[Array]) -> Array:
+    """Return the CCCs that chance gives, with each recording's estimates rolled out of step.
+
+    Both series keep their smoothness and their means, which is all that a spurious fit needs.
+    """
+    rng, rating = np.random.default_rng(0), np.concatenate(ratings)
+    rolled = (
+        [np.roll(series, round(rng.uniform(0.1, 0.9) * len(series))) for series in estimates]
+        for _ in range(_SHIFTS)
+    )
+    return np.array([ccc(np.concatenate(parts), rating) for parts in rolled])
