@@ -125,6 +125,8 @@ def test_nothing_comes_of_nothing(subject):
     if output.columns == ("estimate", "sd"):  # fusion falls back on its prior
         assert np.isfinite(output.values).all()
         assert np.ptp(output.values, axis=0).max() < 1e-5
+    elif output.columns == ("coverage",):
+        assert not output.values.any()
     else:
         assert np.isnan(output.values).all()
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from emotrace.corpus import Corpus as Corpus
     from emotrace.errors import InputError as InputError
     from emotrace.evaluation.evaluate import evaluate as evaluate
+    from emotrace.explanation.explain import explain as explain
     from emotrace.model.fitting import fit as fit
     from emotrace.model.model import Model as Model
     from emotrace.model.model import load as load
@@ -29,6 +30,7 @@ _HOMES = {
     "Stage": "stage",
     "Trace": "model.trace",
     "evaluate": "evaluation.evaluate",
+    "explain": "explanation.explain",
     "features": "runner.feature_table",
     "fit": "model.fitting",
     "load": "model.model",

@@ -8,6 +8,15 @@ def one_column(seed, request):
     return synthetic.signal(synthetic.drifting(np.random.default_rng(seed), 503))
 
 
+def with_quality(seed, request):
+    values = synthetic.drifting(np.random.default_rng(seed), 503, 3)
+    return synthetic.signal(values, columns=["a", "b", "a quality.noise"])
+
+
+def heartbeats(seed, request):
+    return synthetic.signal(synthetic.drifting(np.random.default_rng(seed), 5003), 100, ["ecg"])
+
+
 CASES = [
     Case("mfcc"),
     Case("mfcc", {"level": False, "high": 3800}),
@@ -26,6 +35,12 @@ CASES = [
     Case("arx", {"ridge": 0.1}),
     Case("postprocess", {}, one_column),
     Case("postprocess", {"medians": [1.0], "shifts": [-0.2]}, one_column),
+    Case("speech", {"hold": 1}),
+    Case("speech"),
+    Case("wave-shape", {}, heartbeats),
+    Case("kalman", {"smoothing": "whole"}),
+    Case("kalman", {"smoothing": 0.4}, with_quality),
+    Case("linear-fusion", {}, with_quality),
     Case("kalman"),
     Case("kalman", {"errors": "white", "match": False}),
 ]

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from emotrace.cli import cache, check, demo, evaluate, features, fit, predict, simulate
+from emotrace.cli import cache, check, demo, evaluate, explain, features, fit, predict, simulate
 from emotrace.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     predict.predict,
     fit.fit,
     evaluate.evaluate,
+    explain.explain,
     features.features,
     check.check,
     simulate.simulate,

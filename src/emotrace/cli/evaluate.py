@@ -39,7 +39,10 @@ def evaluate(
 
     refuse_overwriting(json, [corpus, recipe, compare])
     rated = emotrace.Corpus.read(corpus, gold)
-    paths = trace_paths((found.name for found in rated.recordings), traces) if traces else {}
+    unrated = [found for found in rated.recordings if found.split == "test" and not found.ratings]
+    folder = traces or Path(f"{Path(recipe or 'auto').stem}-test-traces")
+    written = rated.recordings if traces else [] if model else unrated
+    paths = trace_paths((found.name for found in written), folder)
     scores = emotrace.evaluate(
         rated,
         recipe,
@@ -53,5 +56,8 @@ def evaluate(
     print_scores(scores)
     if json:
         scores.to_json(json)
-    for name in paths.keys() & scores.traces.keys():
-        scores.traces[name].to_csv(paths[name])
+    if names := paths.keys() & scores.traces.keys():
+        for name in names:
+            scores.traces[name].to_csv(paths[name])
+        what = "held-out" if traces else "unrated test"
+        typer.echo(f"{folder}: the traces of {len(names)} {what} recordings.", err=True)

@@ -37,7 +37,7 @@ def predict(
     ] = None,
 ) -> None:
     """Turn a recording, or every recording of a study, into a trace."""
-    from emotrace.batch import is_study
+    from emotrace.corpus.study import is_study
     from emotrace.model.model import load
 
     tables = dict(item.partition("=")[::2] for item in features or ())

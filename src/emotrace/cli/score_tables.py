@@ -1,6 +1,7 @@
 """Scores on the terminal."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import Any
 
 from rich import box
@@ -21,6 +22,11 @@ def _row(table: Table, name: str, scores: Mapping[str, Any], style: str = "") ->
     table.add_row(name, numbers[0], _range(scores.get("ccc_interval")), *numbers[1:], style=style)
 
 
+def _published(table: Table, scores: Mapping[str, Any], indent: str) -> None:
+    for figure in scores["published"]:
+        _row(table, f"{indent}published: {figure['source']}", figure, "italic")
+
+
 def print_scores(by_target: Mapping[str, Mapping[str, Any]]) -> None:
     """Print a table per target: the estimate, its channels, the baselines and published figures."""
     console = Console(markup=False, emoji=False, highlight=False)
@@ -33,17 +39,23 @@ def print_scores(by_target: Mapping[str, Mapping[str, Any]]) -> None:
         if scores["optimistic"]:
             console.print("Optimistic: the settings were chosen on these recordings.", style="red")
         table = Table("", "CCC", "95% interval", "PCC", "RMSE", box=box.SIMPLE_HEAD)
+        if scores["table"]:
+            table.add_row(scores["table"], style="underline")
         _row(table, scores["recipe"], scores, "bold")
-        for name, channel in scores["channels"].items() if len(scores["channels"]) > 1 else ():
-            _row(table, f"  channel {name}", channel)
+        _published(table, scores, "  ")
+        channels = scores["channels"] if len(scores["channels"]) > 1 else {}
+        for heading, group in groupby(channels.items(), lambda item: item[1].get("table")):
+            table.add_row(heading or "Channels", style="underline")
+            for name, channel in group:
+                _row(table, f"  {name}", channel)
+                _published(table, channel, "    ")
+        table.add_section()
         if other := scores.get("comparison"):
             _row(table, other["recipe"], other)
             spread = _range(other["ccc_difference_interval"])
             table.add_row("  paired difference", _number(other["ccc_difference"]), spread)
         for name, baseline in scores["baselines"].items():
             _row(table, f"baseline: {name.replace('_', ' ')}", baseline, "dim")
-        for figure in scores["published"]:
-            _row(table, f"published: {figure['source']}", figure, "italic")
         console.print(table)
         notes = [f"The 90% band holds {scores['coverage_90']:.0%} of the ratings."]
         if scores["ccc_per_recording"] is not None:

@@ -9,7 +9,7 @@ from emotrace.errors import InputError
 from emotrace.evaluation.baselines import baselines
 from emotrace.evaluation.pairs import Pairs, pair_up
 from emotrace.evaluation.protocols import DEFAULT_FOLDS, Protocol, Round, plan, scored_split
-from emotrace.evaluation.published import published
+from emotrace.evaluation.published import add_published
 from emotrace.evaluation.scores import Scores, compared, summarise
 from emotrace.io.source import FilePath
 from emotrace.model.fitting import Fitting, about, fingerprints, targets_of
@@ -87,8 +87,8 @@ def evaluate(
             "recipe": name,
             "protocol": chosen.description,
             "optimistic": chosen.optimistic,
-            "published": published(corpus.dataset, name, target),
         }
+        add_published(by_target[target], corpus.dataset, target)
         if len(results) > 1 and target in results[1].pairs:
             comparison = compared(pairs, results[1].pairs[target])
             by_target[target]["comparison"] = {"recipe": recipes[1].name, **comparison}

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from emotrace.corpus import Recording
-from emotrace.evaluation.pairs import Pairs
 from emotrace.disk import replacing
+from emotrace.evaluation.pairs import Pairs
 from emotrace.io.source import FilePath
 from emotrace.metrics.bootstrap import interval, resampled_ccc
-from emotrace.metrics.scores import ccc, coverage_90, pcc, rmse
+from emotrace.metrics.scores import ccc, coverage_90, interval_score_90, pcc, rmse
 from emotrace.model.trace import Trace
 from emotrace.signal import Array
 
@@ -69,6 +69,7 @@ def summarise(
         "ccc_interval": interval(_resamples(pairs)),
         "ccc_per_recording": float(np.mean(defined)) if defined else None,
         "coverage_90": _defined(coverage_90(estimate, sd, rating)),
+        "interval_score_90": _defined(interval_score_90(estimate, sd, rating)),
         "rows": len(rating),
         "recordings": len(pairs),
         "recordings_without_evidence": sum(not each.has_evidence for each in pairs),

@@ -26,7 +26,10 @@ class LinearFusion(Regressor):
 
     def fit(self, data: Training) -> Weights:
         data = Columns.of(data.layout).estimates(data)
-        rows, ratings = np.concatenate([s.values for s in data.inputs]), np.concatenate(data.ratings)
+        rows, ratings = (
+            np.concatenate([s.values for s in data.inputs]),
+            np.concatenate(data.ratings),
+        )
         rows, ratings = rows[~np.isnan(ratings)], ratings[~np.isnan(ratings)]
         centre, mean = moments([rows], rows.shape[1])[0], float(ratings.mean())
         design = np.nan_to_num(rows - centre)

@@ -29,7 +29,9 @@ def _short(value: float) -> float | None:
 
 def _unit_root(series: list[Array]) -> list[float | None]:
     """Return the median statistic, and the share of the series that are stationary."""
-    tests = np.array([dickey_fuller(values[:: len(values) // _TESTED_ROWS + 1]) for values in series])
+    tests = np.array(
+        [dickey_fuller(values[:: len(values) // _TESTED_ROWS + 1]) for values in series]
+    )
     statistic, critical = tests[~np.isnan(tests[:, 0])].T
     if not len(statistic):
         return [None, None]

@@ -7,23 +7,22 @@ from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
-from msgspec.structs import replace
 
 from emotrace.corpus import Corpus, Recording
 from emotrace.errors import AbsentSensorError, InputError, unknown
+from emotrace.fusion.quality import QUALITY
 from emotrace.io.digest import source_digest
 from emotrace.io.source import TABLE_PREFIX, FilePath
+from emotrace.model.findings import findings
+from emotrace.model.lessons import Lessons
 from emotrace.model.model import Model
 from emotrace.model.outputs import Outputs, sensor_name
 from emotrace.model.ratings import rated_values
 from emotrace.model.storage import Provenance
 from emotrace.model.trainer import Branch, Trainer
-from emotrace.fusion.quality import QUALITY
-from emotrace.model.findings import findings
-from emotrace.model.lessons import Lessons
 from emotrace.progress import progress
-from emotrace.regress.arx import Arx
 from emotrace.recipe import Recipe
+from emotrace.regress.arx import Arx
 from emotrace.runner.graph import Input, Join, Node, Step, upstream
 from emotrace.runner.store import Store
 from emotrace.signal import Signal, exact_rate
@@ -123,13 +122,11 @@ class Fitting:
     def explained_model(self) -> Model:
         """Return the model, with what `explain` shows of the training data."""
         model = self.model()
-        found = {
-            step.key: findings(step, target, self._lessons)
-            for target, channels in model.outputs.channels.items()
-            for step in upstream([channels])
-            if isinstance(step, Step) and isinstance(step.stage, Arx)
-        }
-        return Model(model.outputs, replace(model.provenance, findings=found))
+        for target, channels in model.outputs.channels.items():
+            for step in upstream([channels]):
+                if isinstance(step, Step) and isinstance(step.stage, Arx):
+                    step.findings.update(findings(step, target, self._lessons))
+        return model
 
 
 def _natural_rate(recordings: Sequence[Recording], store: Store) -> Fraction:
@@ -152,7 +149,9 @@ def _grow_channels(trainer: Trainer, recipe: Recipe, target: str) -> dict[str, l
             absent[name] = lost[0]
             continue
         try:
-            inputs = {s: grown.get(s) or [Branch(trainer.sensor(s, target))] for s in channel.inputs}
+            inputs = {
+                s: grown.get(s) or [Branch(trainer.sensor(s, target))] for s in channel.inputs
+            }
             start = trainer.joins(inputs, False) if len(inputs) > 1 else inputs[channel.inputs[0]]
             grown[name] = trainer.grow(name, channel, start, target)
         except AbsentSensorError as error:

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 import safetensors.numpy
 
-from emotrace.errors import InputError
 from emotrace.disk import replacing
+from emotrace.errors import InputError
 from emotrace.model.outputs import Outputs
 from emotrace.recipe.registry import build_stage, stage_name
 from emotrace.runner.graph import Input, Join, Node, Step, upstream
@@ -38,8 +38,6 @@ class Provenance(msgspec.Struct, frozen=True):
     description: str = ""
     trained_on: frozenset[str] = frozenset()
     """Short hashes of the training subjects and files, so that scoring on them can be refused."""
-    findings: dict[str, dict[str, Any]] = {}
-    """What `explain` shows of the training data, by the key of an `arx` step."""
 
 
 class _Input(msgspec.Struct, tag="input", tag_field="kind"):
@@ -54,6 +52,7 @@ class _Step(msgspec.Struct, tag="step", tag_field="kind"):
     input: _Place
     graphs: dict[str, str]
     trials: list[dict[str, Any]]
+    findings: dict[str, Any]
 
 
 class _Join(msgspec.Struct, tag="join", tag_field="kind"):
@@ -110,7 +109,8 @@ def save(folder: Path, outputs: Outputs, provenance: Provenance) -> None:
                 arrays[f"{place[node.key]}/{name}"] = np.asarray(array, order="C")
         stage, trials = node.stage, [dict(trial) for trial in node.trials]
         source = place[node.source.key]
-        return _Step(stage_name(stage), stage.version, asdict(stage), source, graphs, trials)
+        named = stage_name(stage), stage.version, asdict(stage)
+        return _Step(*named, source, graphs, trials, node.findings)
 
     records = [record(node) for node in nodes]
     index = _Index(
@@ -177,7 +177,7 @@ def _outputs(index: _Index, folder: Path) -> Outputs:
             weights = {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
             for name, file in record.graphs.items():
                 weights[name] = np.frombuffer(content(file), np.uint8)
-            nodes.append(Step(stage, nodes[record.input], weights, record.trials))
+            nodes.append(Step(stage, nodes[record.input], weights, record.trials, record.findings))
     fused = {target: nodes[place] for target, place in index.fused.items()}
     channels = {t: join for t in fused if isinstance(join := nodes[index.channels[t]], Join)}
     if channels.keys() != fused.keys():

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from emotrace.errors import InputError, unknown
 from emotrace.disk import replacing
+from emotrace.errors import InputError, unknown
 from emotrace.io.csv_out import number_lines, text_line
 from emotrace.io.source import FilePath
 from emotrace.signal import Array, Signal, concatenate

@@ -82,6 +82,8 @@ class Step:
     weights: Weights = field(default_factory=dict)
     trials: Sequence[Mapping[str, Any]] = ()
     """If the settings were searched: each choice tried, with its held-out `ccc`."""
+    findings: dict[str, Any] = field(default_factory=dict)
+    """What `explain` shows of the training data. `fit` fills it in last."""
 
     @property
     def inputs(self) -> tuple["Node"]:

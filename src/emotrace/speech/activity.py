@@ -6,8 +6,11 @@ the audible frames around a cue are speech. Every test is a ratio, so gain does 
 """
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from emotrace.dsp.kernels import kernel
 from emotrace.signal import Array, Layout
@@ -133,6 +136,11 @@ def _speaking(frames: Array, anchors: Array) -> Array:
     return output
 
 
+def _spoke_within(frames: int, speaking: Array, anchors: Array) -> Array:
+    spoken = np.concatenate([[0], np.cumsum(speaking)])
+    return np.asarray(spoken[anchors + 1] > spoken[anchors - frames])
+
+
 class _Gate(Run):
     """Holds audio until `frames` has decided on it, and blanks it where the answer is no."""
 
@@ -166,6 +174,12 @@ class SpeechOnly(Stage):
     bulky = True
     version = 3
 
+    hold: Annotated[float, Meta(ge=0, le=600)] = 0.0
+    """Seconds of sound to keep after speech, for a model that should hear the pauses."""
+
     def open(self, source: Layout, weights: Weights) -> Run:
         cues = Windowed(_cues, past=_FLOOR_SPAN + _HELD)
-        return _Gate(Chain(voicing(), cues, Windowed(_speaking, _AFTER_CUE, _BEFORE_CUE)))
+        runs = [voicing(), cues, Windowed(_speaking, _AFTER_CUE, _BEFORE_CUE)]
+        if held := source.rows(self.hold) // FRAME:
+            runs.append(Windowed(partial(_spoke_within, held), held, fill=0))
+        return _Gate(Chain(*runs))

@@ -1,0 +1,38 @@
+"""`emotrace explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from emotrace.cli.options import refuse_overwriting
+
+
+def explain(
+    models: Annotated[
+        list[str], typer.Argument(metavar="MODEL...", help="A model, and any to compare it with.")
+    ],
+    on: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|CORPUS", help="Split this prediction among the features."),
+    ] = None,
+    recording: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which recording of that corpus.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="A folder for the tables and plots.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(help="One HTML page with all of it.")] = None,
+) -> None:
+    """Show what a model has learned."""
+    import emotrace
+
+    refuse_overwriting(report, [on])
+    explanation = emotrace.explain(*models, on=on, recording=recording)
+    explanation.show()
+    if output:
+        explanation.save(output)
+    if report:
+        explanation.to_html(report)
+    if not (output or report):
+        typer.echo("For the plots and whole tables, add --report FILE or -o FOLDER.", err=True)

@@ -1,0 +1,120 @@
+"""An ARX model read as filters: one FIR filter per feature, then one all-pole filter."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.signal import freqz, lfilter
+
+from emotrace.dsp.all_pole import poles as poles_of
+from emotrace.explanation.features import DRAWN, ranked
+from emotrace.explanation.parts import Part
+from emotrace.explanation.sections import Section
+from emotrace.signal import Array
+
+_FREQUENCIES = 256
+_SETTLED = 0.9
+_LONGEST_ROWS = 20_000
+
+
+def _denominator(part: Part) -> Array:
+    return np.concatenate([[1.0], -part.step.weights["ar"]])
+
+
+def _order(part: Part) -> list[int]:
+    return ranked(part).index.tolist()
+
+
+def _poles(part: Part) -> tuple[Array, Array]:
+    """Return the poles, slowest first, and their time constants in seconds."""
+    found = np.concatenate([poles_of(part.step.weights["ar"]), part.step.weights["level_pole"]])
+    found = found[np.argsort(-np.abs(found), kind="stable")]
+    return found, -1 / (np.log(np.maximum(np.abs(found), 1e-300)) * part.rate)
+
+
+def poles(part: Part) -> Section:
+    """List the poles."""
+    found, seconds = _poles(part)
+    table = pd.DataFrame(
+        {
+            "real": found.real,
+            "imaginary": found.imag,
+            "radius": np.abs(found),
+            "frequency (Hz)": np.abs(np.angle(found)) * part.rate / (2 * np.pi),
+            "time constant (s)": seconds,
+        }
+    )
+    if not len(found):
+        return Section(part.name, "poles", "None: the AR order is 0, so nothing feeds back.", table)
+
+    def draw(figure: Figure) -> None:
+        panel, circle = figure.subplots(), np.exp(2j * np.pi * np.linspace(0, 1, 200))
+        panel.plot(circle.real, circle.imag, color="0.7")
+        panel.plot(found.real, found.imag, "x")
+        panel.set(aspect="equal", xlabel="real", ylabel="imaginary")
+
+    text = (
+        f"Poles inside the unit circle are stable. The slowest fades by 1/e in {seconds[0]:.3g} s."
+    )
+    if len(part.step.weights["level_pole"]):
+        text += " One of them is the drifting level's."
+    return Section(part.name, "poles", text, table, draw)
+
+
+def frequency_responses(part: Part) -> Section:
+    """Give the magnitudes of the all-pole filter and of every feature's FIR filter."""
+    hertz = np.linspace(0, part.rate / 2, _FREQUENCIES)
+    all_pole = np.abs(freqz([1.0], _denominator(part), hertz, fs=part.rate)[1])
+    taps, order = part.step.weights["x"], _order(part)
+    waves = np.exp(-2j * np.pi * np.outer(hertz / part.rate, np.arange(len(taps))))
+    magnitudes = np.column_stack([all_pole, np.abs(waves @ taps[:, order])])
+    decibels = 20 * np.log10(np.where(magnitudes > 0, magnitudes, np.nan))
+    names = ["all-pole", *(part.features[index] for index in order)]
+
+    def draw(figure: Figure) -> None:
+        left, right = figure.subplots(1, 2)
+        left.plot(hertz, decibels[:, 0], color="black")
+        for column in range(1, min(DRAWN, len(order)) + 1):
+            right.plot(hertz, decibels[:, column], label=names[column])
+        left.set(title="all-pole filter", xlabel="Hz", ylabel="dB")
+        right.set(title="features' filters", xlabel="Hz")
+        figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+
+    fine = np.geomspace(1e-5, part.rate / 2, 2000)
+    response = np.abs(freqz([1.0], _denominator(part), fine, fs=part.rate)[1])
+    halved = fine[response < all_pole[0] / np.sqrt(2)]
+    text = "The all-pole filter does not smooth."
+    if len(halved):
+        text = f"The all-pole filter smooths: it is 3 dB down at {halved[0]:.3g} Hz."
+    table = pd.DataFrame(np.column_stack([hertz, decibels]), columns=["frequency (Hz)", *names])
+    return Section(part.name, "frequency responses", text, table, draw, listed=False)
+
+
+def impulse_responses(part: Part) -> Section:
+    """Give the estimate's answer to one row of each feature, and how long it lasts."""
+    weights, order = part.step.weights, _order(part)
+    slowest = _poles(part)[1].max(initial=0)
+    rows = min(round(5 * slowest * part.rate), _LONGEST_ROWS) + len(weights["x"]) + 1
+    taps = np.pad(weights["x"][:, order], ((0, rows - len(weights["x"])), (0, 0)))
+    responses = np.asarray(lfilter([1.0], _denominator(part), taps, axis=0))
+    for pole in weights["level_pole"]:
+        responses += np.outer((1 - pole) * pole ** np.arange(rows), weights["level"][order])
+    responses *= weights["match"][1]
+    delay = round(getattr(part.step.stage, "delay", 0) * part.rate) / part.rate
+    times, mass = delay + np.arange(rows) / part.rate, np.abs(responses).sum(axis=1).cumsum()
+    memory = np.searchsorted(mass, _SETTLED * mass[-1]) / part.rate
+    names = [part.features[index] for index in order]
+
+    def draw(figure: Figure) -> None:
+        panel = figure.subplots()
+        for column, name in enumerate(names[:DRAWN]):
+            panel.plot(times, responses[:, column], ".-" if rows < 40 else "-", label=name)
+        panel.set(xlabel="seconds after the feature", ylabel=f"change in {part.target}")
+        figure.legend(loc="outside right upper", frameon=False, fontsize="small")
+
+    text = (
+        f"Memory: {_SETTLED:.0%} of a feature's effect is over {memory:.3g} s after the delay of "
+        f"{delay:g} s. The AR order spans {len(weights['ar']) / part.rate:.3g} s, and the X order "
+        f"{len(weights['x']) / part.rate:.3g} s. Any window in earlier stages adds to that."
+    )
+    table = pd.DataFrame(np.column_stack([times, responses]), columns=["time", *names])
+    return Section(part.name, "impulse responses", text, table, draw, listed=False)

@@ -1,0 +1,85 @@
+"""`emotrace.explain`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from emotrace.corpus import Corpus, Recording
+from emotrace.corpus.study import is_study, read_study
+from emotrace.errors import InputError, unknown
+from emotrace.explanation import choices, dynamics, features, validity
+from emotrace.explanation.parts import Part, parts_of
+from emotrace.explanation.sections import Explanation, Section
+from emotrace.io.source import FilePath, Source
+from emotrace.model.model import Model, load
+from emotrace.model.sensors import sensors_in_one_file
+from emotrace.regress.arx import Arx
+from emotrace.regress.svr import Svr
+from emotrace.runner.store import Store
+
+
+def explain(
+    model: Model | FilePath = "default",
+    *others: Model | FilePath,
+    on: Corpus | FilePath | None = None,
+    recording: str | None = None,
+) -> Explanation:
+    """Describe a model, and compare its features with those of `others`.
+
+    `on` is a file whose prediction is split among the features, or a corpus, of which the first
+    or the named `recording` is used.
+    """
+    given = [model, *others]
+    labels = [f"model {n}" if isinstance(m, Model) else str(m) for n, m in enumerate(given, 1)]
+    models = {label: load(each) for label, each in zip(labels, given, strict=True)}
+    first = models[labels[0]]
+    if on is None and recording is not None:
+        raise InputError("A recording is named from a corpus. Give that too, with --on.")
+    example = None if on is None else _example(first, on, recording)
+    sections: list[Section | None] = []
+    for target in first.targets:
+        for part in parts_of(first):
+            if part.target == target:
+                sections += _sections(part, example)
+        sections += [choices.fusion(first, target), *_compared(target, models)]
+    found = [section for section in sections if section]
+    if example and not any(section.topic == "shares over time" for section in found):
+        raise InputError(
+            f"'{example.name}' has no sensor that an 'arx' channel of this model uses, and only "
+            "those can be split among features. Leave out --on, or give another recording."
+        )
+    return Explanation(f"{labels[0]} (recipe {first.provenance.recipe_name})", found)
+
+
+def _example(model: Model, on: Corpus | FilePath, name: str | None) -> Recording:
+    if isinstance(on, Corpus) or is_study(Path(on)):
+        recordings = on.recordings if isinstance(on, Corpus) else read_study(Path(on))
+        by_name = {found.name: found for found in recordings}
+        if name is not None and name not in by_name:
+            raise unknown("recording", name, [*by_name][:30])
+        return recordings[0] if name is None else by_name[name]
+    source = Source.parse(on)
+    sources = model.outputs.by_input(dict.fromkeys(sensors_in_one_file(model.outputs), source))
+    return Recording(source.existing().name, "", sources)
+
+
+def _sections(part: Part, example: Recording | None) -> Iterator[Section | None]:
+    yield from (choices.settings(part), choices.search(part))
+    if isinstance(part.step.stage, Arx | Svr):
+        yield features.ranking(part)
+    if not isinstance(part.step.stage, Arx):
+        return
+    yield from (dynamics.poles(part), dynamics.frequency_responses(part))
+    yield dynamics.impulse_responses(part)
+    yield from (validity.stationarity(part), validity.spurious_regression(part))
+    if example and (inputs := Store([example]).signals(part.step.source, [example])[0]):
+        yield features.over_time(part, inputs, example.name)
+
+
+def _compared(target: str, models: Mapping[str, Model]) -> list[Section]:
+    linear = {
+        f"{label}: {part.name.removesuffix(f'.{target}')}": part
+        for label, model in models.items()
+        for part in parts_of(model)
+        if part.target == target and isinstance(part.step.stage, Arx | Svr)
+    }
+    return [features.compared(target, linear)] if len(models) > 1 and linear else []

@@ -1,0 +1,131 @@
+"""An explanation, and the forms that it is shown in."""
+
+import base64
+import io
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from urllib.parse import quote
+
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from emotrace.disk import replacing
+from emotrace.io.csv_out import as_text
+from emotrace.io.source import FilePath
+from emotrace.model.plot import NotebookFigure
+
+_ROWS_SHOWN = 10
+_ROWS_IN_PAGE = 100
+_STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:62rem;margin:2rem auto;padding:0 1rem}
+img{max-width:100%}div{overflow:auto;max-height:24rem}table{border-collapse:collapse;border:0}
+td,th{padding:.15rem .7rem;border:0;border-bottom:1px solid #ddd;text-align:right}
+td:first-child,th:first-child{text-align:left}h2{margin-top:3rem;border-bottom:2px solid}"""
+
+
+def _cell(value: object) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """One question about one part of a model."""
+
+    part: str
+    """Such as `voice.arousal`."""
+    topic: str
+    text: str
+    table: pd.DataFrame
+    draw: Callable[[Figure], object] | None = None
+    listed: bool = True
+    """False for a table of curves, which only a plot or a file can show."""
+
+    def plot(self) -> Figure | None:
+        """Return the section's figure, if it has one."""
+        if self.draw is None:
+            return None
+        style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+        with rc_context(style):  # type: ignore[arg-type]
+            figure = NotebookFigure((9, 3.6), 110, layout="constrained")
+            self.draw(figure)
+        return figure
+
+    def png(self) -> bytes:
+        """Return the figure as a picture, or nothing."""
+        picture = io.BytesIO()
+        if figure := self.plot():
+            figure.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Sections by part and topic: `explanation["voice.arousal", "features"].table`."""
+
+    title: str
+    sections: Sequence[Section]
+
+    def __iter__(self) -> Iterator[Section]:
+        return iter(self.sections)
+
+    def __getitem__(self, name: tuple[str, str]) -> Section:
+        return {(section.part, section.topic): section for section in self}[name]
+
+    def __repr__(self) -> str:
+        return f"<Explanation of {', '.join(dict.fromkeys(s.part for s in self))}>"
+
+    def show(self) -> None:
+        """Print the text, and the top of each table."""
+        console = Console(markup=False, emoji=False, highlight=False)
+        for section in self:
+            console.print(f"{section.part}: {section.topic}", style="bold")
+            console.print(section.text)
+            if not section.listed or section.table.empty:
+                console.print()
+                continue
+            table = Table(*map(str, section.table.columns), box=box.SIMPLE_HEAD)
+            for column in table.columns:
+                column.overflow = "fold"
+            for row in section.table.head(_ROWS_SHOWN).itertuples(index=False):
+                table.add_row(*map(_cell, row))
+            if (hidden := len(section.table) - _ROWS_SHOWN) > 0:
+                table.caption = f"and {hidden:,} more"
+            console.print(table)
+
+    def save(self, folder: FilePath) -> None:
+        """Write each section's whole table as CSV, and its plot as PNG."""
+        for section in self:
+            name = quote(f"{section.part}.{section.topic}".replace(" ", "-"), "")
+            table = section.table.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+            with replacing(Path(folder) / f"{name}.csv") as file:
+                table.rename(columns=as_text).to_csv(file, index=False, float_format="%.6g")
+            if picture := section.png():
+                with replacing(Path(folder) / f"{name}.png") as file:
+                    file.write(picture)
+
+    def to_html(self, path: FilePath) -> None:
+        """Write one page that needs no other file."""
+        parts, heading = [f"<h1>{escape(self.title)}</h1>"], None
+        for section in self:
+            if section.part != heading:
+                parts.append(f"<h2>{escape(heading := section.part)}</h2>")
+            parts.append(f"<h3>{section.topic.capitalize()}</h3><p>{escape(section.text)}</p>")
+            if picture := base64.b64encode(section.png()).decode():
+                parts.append(f'<img alt="{section.topic}" src="data:image/png;base64,{picture}">')
+            if section.listed and not section.table.empty:
+                cells = section.table.head(_ROWS_IN_PAGE).map(_cell)
+                parts.append(f"<div>{cells.to_html(index=False)}</div>")
+        with replacing(Path(path)) as file:
+            file.write(
+                '<!doctype html><html lang="en"><meta charset="utf-8">'
+                '<meta name="viewport" content="width=device-width,initial-scale=1">'
+                f"<title>{escape(self.title)}</title><style>{_STYLE}</style>{''.join(parts)}".encode()
+            )

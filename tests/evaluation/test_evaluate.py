@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import emotrace
+from emotrace import Corpus, InputError, Recipe
+from emotrace.metrics.scores import ccc
+from tests.studies import plain_recipe, write_corpus
+
+SPLITS = ["train"] * 4 + ["dev"] * 2 + ["test"] * 2
+STACKED = Recipe.parse("""
+    [channels.good]
+    input = "features.good"
+    stages = [
+      { stage = "standardise" },
+      { stage = "pool", window = [0.2, 2] },
+      { stage = "svr", c = [1e-3, 1], delay = [0, 2] },
+      { stage = "postprocess" },
+    ]
+""")
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return Corpus.read(write_corpus(tmp_path_factory.mktemp("corpus"), 8))
+
+
+def with_splits(corpus):
+    return corpus.subset(
+        replace(r, split=s) for r, s in zip(corpus.recordings, SPLITS, strict=True)
+    )
+
+
+def with_other_ratings(corpus, names):
+    def upended(rating):
+        return replace(rating, values=0.3 - 2 * rating.values[::-1])
+
+    return corpus.subset(
+        replace(r, ratings={"arousal": upended(r.ratings["arousal"])}) if r.name in names else r
+        for r in corpus.recordings
+    )
+
+
+def test_scores_are_those_of_the_held_out_traces(corpus):
+    scores = emotrace.evaluate(corpus, plain_recipe())
+    pairs = [
+        (scores.traces[r.name]["arousal"], r.ratings["arousal"].values[:, 0])
+        for r in corpus.recordings
+    ]
+    found = scores["arousal"]
+    assert found["ccc"] == pytest.approx(ccc(*map(np.concatenate, zip(*pairs, strict=True))))
+    assert found["ccc_per_recording"] == pytest.approx(np.mean([ccc(*pair) for pair in pairs]))
+    assert 0.8 < found["ccc_interval"][0] < found["ccc"] < found["ccc_interval"][1]
+    assert 0.85 < found["coverage_90"] < 0.95
+    assert abs(found["channels"]["noise"]["ccc"]) < 0.1
+    assert all(abs(baseline["ccc"]) < 0.25 for baseline in found["baselines"].values())
+
+
+@pytest.mark.parametrize("recipe", ["auto", STACKED], ids=["auto", "stacked"])
+def test_changing_held_out_ratings_changes_no_prediction(corpus, recipe):
+    before = emotrace.evaluate(corpus, recipe, folds=2).traces
+    fold = ["r0", "r2", "r4", "r6"]
+    after = emotrace.evaluate(with_other_ratings(corpus, fold), recipe, folds=2).traces
+    same = {name for name in before if before[name].to_pandas().equals(after[name].to_pandas())}
+    assert same == set(fold)
+
+
+def test_ratings_shuffled_between_recordings_score_near_zero(tmp_path):
+    corpus = Corpus.read(write_corpus(tmp_path, 12, rows=1500))
+    donors = np.roll(corpus.recordings, 1)
+    shuffled = (
+        replace(r, ratings=d.ratings) for r, d in zip(corpus.recordings, donors, strict=True)
+    )
+    assert abs(emotrace.evaluate(corpus.subset(shuffled), folds=3)["arousal"]["ccc"]) < 0.1
+
+
+def test_tuning_on_dev_is_labelled_and_never_sees_test(corpus):
+    split = with_splits(corpus)
+    on_dev = emotrace.evaluate(split, STACKED, protocol="tune-on-dev", split="dev")
+    assert on_dev["arousal"]["optimistic"]
+    before, after = (
+        emotrace.evaluate(given, STACKED, protocol="tune-on-dev")
+        for given in (split, with_other_ratings(split, ["r6", "r7"]))
+    )
+    assert not before["arousal"]["optimistic"]
+    assert before.traces["r6"].to_pandas().equals(after.traces["r6"].to_pandas())
+
+
+def test_fusion_leaves_out_each_dev_subject_and_learns_from_the_other(corpus):
+    fixed = Recipe.parse(
+        '[channels.a]\ninput = "features.good"\nstages = [{ stage = "arx", delay = 2 }]'
+    )
+    before, after = (
+        emotrace.evaluate(given, fixed, protocol="tune-on-dev", split="dev").traces
+        for given in (with_splits(corpus), with_other_ratings(with_splits(corpus), ["r4"]))
+    )
+    assert before["r4"].to_pandas().equals(after["r4"].to_pandas())
+    assert not before["r5"].to_pandas().equals(after["r5"].to_pandas())
+
+
+def test_a_paired_comparison_tells_a_better_recipe(corpus):
+    undelayed = Recipe.parse('[channels.a]\ninput = "features.good"\nstages = [{ stage = "arx" }]')
+    found = emotrace.evaluate(corpus, plain_recipe(), compare=undelayed)["arousal"]
+    assert found["comparison"]["ccc_difference"] == pytest.approx(
+        found["ccc"] - found["comparison"]["ccc"]
+    )
+    assert found["comparison"]["ccc_difference_interval"][0] > 0
+
+
+def test_one_group_is_left_out_at_a_time(tmp_path):
+    path = write_corpus(tmp_path, session=list("aabbcc"))
+    assert (
+        "3 rounds"
+        in emotrace.evaluate(path, plain_recipe(), leave_out="Session")["arousal"]["protocol"]
+    )
+
+
+@pytest.mark.parametrize(("old", "new"), [("s7", "s0"), ("good7.csv", "good0.csv")])
+def test_a_subject_or_file_on_both_sides_is_refused(tmp_path, old, new):
+    path = write_corpus(tmp_path, 8, split=SPLITS)
+    path.write_text(path.read_text().replace(f",{old}", f",{new}"))
+    with pytest.raises(InputError, match=new):
+        emotrace.evaluate(path, plain_recipe())
+
+
+def test_a_model_is_scored_only_on_strangers(corpus):
+    model = emotrace.fit(corpus.subset(corpus.recordings[:5]), plain_recipe())
+    assert (
+        emotrace.evaluate(corpus.subset(corpus.recordings[5:]), model=model)["arousal"]["ccc"] > 0.7
+    )
+    with pytest.raises(InputError, match="subject 's0'"):
+        emotrace.evaluate(corpus, model=model)
+
+
+def test_a_clip_counts_once_and_undefined_scores_are_null(tmp_path):
+    path = write_corpus(tmp_path, 12, rows=20)
+    means = [pd.read_csv(tmp_path / f"good{n}.csv")["f0"].mean() for n in range(12)]
+    manifest = pd.read_csv(path).drop(columns="ratings").assign(arousal=means, valence=0.25)
+    manifest.to_csv(path, index=False)
+    scores = emotrace.evaluate(path, plain_recipe())
+    assert scores["arousal"]["rows"] == 12
+    assert scores["arousal"]["ccc_per_recording"] is None
+    assert scores["valence"]["ccc"] is None
+
+
+def test_published_figures_stand_only_beside_their_corpus(corpus):
+    split = with_splits(corpus)
+    assert not emotrace.evaluate(split, "arx-creativeit")["arousal"]["published"]
+    scores = emotrace.evaluate(replace(split, dataset="CreativeIT"), "arx-creativeit")
+    assert [figure["ccc"] for figure in scores["arousal"]["published"]] == [0.444]

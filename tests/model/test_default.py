@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soxr
+
+import emotrace
+from emotrace import InputError, Trace
+from emotrace.demo import SAMPLE
+from scripts.stitch import join_clips, samples_of, write_wav
+
+
+@pytest.fixture(scope="module")
+def model():
+    return emotrace.load()
+
+
+@pytest.fixture(scope="module")
+def stitched(shared):
+    """One RAVDESS actor's calm, angry and sad clips, and when each group starts and ends."""
+    clips = emotrace.Corpus.read(shared / "data/ravdess").recordings
+    theirs = [clip for clip in clips if clip.subject == clips[0].subject]
+    groups = [
+        [c for c in theirs if c.metadata["intended"] == e][:4] for e in ("calm", "anger", "sadness")
+    ]
+    sound, spans = join_clips([samples_of(clip) for group in groups for clip in group], [0.1] * 12)
+    return sound, np.column_stack([spans[::4, 0], spans[3::4, 1]])
+
+
+def test_arousal_rises_and_falls_on_stitched_speech(model, stitched, tmp_path):
+    sound, spans = stitched
+    write_wav(tmp_path / "talk.wav", sound)
+    table = model.predict(tmp_path / "talk.wav").to_pandas().query("sensors > 0")
+    calm, angry, sad = (table["arousal"][table["time"].between(*span)] for span in spans)
+    assert angry.mean() > max(calm.mean(), sad.mean()) + 0.2
+    assert table["time"][table["arousal"].idxmax()] == pytest.approx(
+        spans[1].mean(), abs=np.ptp(spans[1]) / 2
+    )
+
+
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+def test_a_stream_of_20_ms_chunks_gives_the_rows_of_predict(model, stitched, rate):
+    sound = soxr.resample(stitched[0][: 20 * 16_000], 16_000, rate)
+    live, size = model.stream(audio=rate), rate // 50
+    rows = [live.push(audio=sound[first : first + size]) for first in range(0, len(sound), size)]
+    last = live.finish()
+    whole = model.predict(audio=(sound, rate)).to_pandas()
+    pd.testing.assert_frame_equal(Trace.join([*rows, last]).to_pandas(), whole, atol=1e-4)
+    assert live.look_ahead <= 1
+    assert len(last) <= 1.1 * whole["time"].searchsorted(1)
+
+
+def test_gain_and_sample_type_hardly_matter(model, stitched):
+    sound = stitched[0][10 * 16_000 : 30 * 16_000]
+    usual = model.predict(audio=(sound, 16_000))["arousal"]
+    for other in (
+        sound / 10,
+        np.rint(sound * 32767).astype(np.int16),
+        np.column_stack([sound] * 2),
+    ):
+        assert np.abs(model.predict(audio=(other, 16_000))["arousal"] - usual).mean() < 0.02
+
+
+def test_the_synthetic_sample_peaks_in_the_middle(model):
+    first, middle, last = map(np.mean, np.array_split(model.predict(SAMPLE)["arousal"], 3))
+    assert middle > max(first, last) + 0.1
+
+
+def test_it_is_not_scored_on_its_own_training_clips(shared):
+    clips = emotrace.Corpus.read(shared / "data/crema-d")
+    with pytest.raises(InputError, match="leak"):
+        emotrace.evaluate(clips.subset(clips.recordings[:3]), model="default")

@@ -1,0 +1,165 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import emotrace
+from emotrace import InputError, Recipe, Trace, cache
+from emotrace.model import remembered
+from emotrace.regress.arx import Arx
+from tests.studies import RATE, plain_recipe, write_corpus, write_table
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return write_corpus(tmp_path_factory.mktemp("corpus"))
+
+
+@pytest.fixture(scope="module")
+def model(corpus):
+    return emotrace.fit(corpus, plain_recipe())
+
+
+def tables(corpus, *names):
+    return {name: corpus.parent / f"{name}0.csv" for name in names}
+
+
+def test_the_trace_has_the_documented_columns(model, corpus):
+    table = model.predict(features=tables(corpus, "good", "noise")).to_pandas()
+    assert [*table] == ["time", "arousal", "arousal_sd", "sensors", "good.arousal", "noise.arousal"]
+    np.testing.assert_allclose(table["time"], np.arange(400) / RATE)
+    assert (table["sensors"][20:] == 2).all()
+
+
+def test_without_evidence_the_estimate_relaxes_and_the_sd_grows(model, corpus):
+    values = pd.read_csv(corpus.parent / "good0.csv").to_numpy()[:, 1:]
+    trace = model.predict(
+        features={"good": (np.vstack([values, np.tile(values, (3, 1)) * np.nan]), RATE)}
+    )
+    assert np.isnan(trace["noise.arousal"]).all()
+    assert (trace["sensors"][420:] == 0).all()
+    assert trace["arousal"][-1] == pytest.approx(model.provenance.prior["arousal"][0], abs=1e-3)
+    assert (np.diff(trace["arousal_sd"][420:]) >= 0).all()
+    assert trace["arousal_sd"][-1] > 1.5 * trace["arousal_sd"][300]
+
+
+def test_sensors_pushed_unevenly_give_the_rows_of_predict(model, corpus):
+    files = tables(corpus, "good", "noise")
+    values = {name: pd.read_csv(path).to_numpy()[:, 1:] for name, path in files.items()}
+    live, rng = model.stream(features={"good": RATE, "noise": RATE}), np.random.default_rng(0)
+    cuts = {n: np.split(v, np.sort(rng.integers(0, 400, 30))) for n, v in values.items()}
+    rows = [live.push(features={name: cuts[name][n]}) for n in range(31) for name in cuts]
+    joined = Trace.join([*rows, live.finish()]).to_pandas()
+    pd.testing.assert_frame_equal(joined, model.predict(features=files).to_pandas(), atol=1e-5)
+    with pytest.raises(InputError, match="finished"):
+        live.push(features={"good": values["good"]})
+
+
+def test_a_model_that_needs_the_whole_recording_refuses_to_stream(corpus):
+    recipe = plain_recipe('[fusion]\nstages = [{ stage = "kalman", smoothing = "whole" }]')
+    with pytest.raises(InputError, match=r"'kalman' needs the whole.*`smoothing` in seconds"):
+        emotrace.fit(corpus, recipe).stream(features={"good": RATE})
+
+
+def test_a_saved_model_predicts_the_same(model, corpus, tmp_path):
+    model.save(tmp_path / "m")
+    files = tables(corpus, "good", "noise")
+    again = emotrace.load(tmp_path / "m")
+    assert (
+        again.predict(features=files).to_pandas().equals(model.predict(features=files).to_pandas())
+    )
+    assert {path.suffix for path in (tmp_path / "m").iterdir()} == {".json", ".safetensors"}
+
+
+def test_a_failed_save_leaves_the_earlier_model_whole(model, corpus, tmp_path, monkeypatch):
+    emotrace.load().save(tmp_path)
+    replace = Path.replace
+
+    def full_disk(self, target):
+        if target.name == "model.json":
+            raise OSError(28, "No space left on device")
+        return replace(self, target)
+
+    monkeypatch.setattr(Path, "replace", full_disk)
+    with pytest.raises(InputError, match="No space"):
+        model.save(tmp_path)
+    assert "audio" in emotrace.load(tmp_path).sensors
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda index: index.update(emotrace_model=99), "format 99"),
+        (lambda index: index.update(weights="../weights.safetensors"), "damaged"),
+        (lambda index: index["nodes"][-1].update(stage="os:system"), "no stage"),
+        (lambda index: index["nodes"][-1].update(input=999), "damaged"),
+        (lambda index: index.pop("nodes"), "damaged"),
+    ],
+)
+def test_a_damaged_model_is_refused(model, tmp_path, damage, message):
+    model.save(tmp_path)
+    index = json.loads((tmp_path / "model.json").read_text())
+    damage(index)
+    (tmp_path / "model.json").write_text(json.dumps(index))
+    with pytest.raises(InputError, match=message):
+        emotrace.load(tmp_path)
+
+
+def test_constant_columns_and_absent_sensors_give_finite_weights(tmp_path):
+    path = write_corpus(tmp_path)
+    for n in range(6):
+        write_table(tmp_path / f"noise{n}.csv", {"noise": np.ones(400)})
+        pd.read_csv(tmp_path / f"ratings{n}.csv").assign(flat=0.5).to_csv(
+            tmp_path / f"ratings{n}.csv", index=False
+        )
+    path.write_text(path.read_text().replace("good1.csv", ""))
+    trace = emotrace.fit(path).predict(features=tables(path, "good", "noise"))
+    np.testing.assert_allclose(trace["flat"], 0.5, 0, 1e-6)
+    assert np.isfinite(trace.to_pandas()[["arousal", "arousal_sd", "flat_sd"]]).all(axis=None)
+
+
+def test_a_rerun_takes_fits_from_the_cache_until_the_data_changes(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(remembered, "_WORTH_KEEPING", 0)
+    monkeypatch.setenv("EMOTRACE_CACHE", str(tmp_path / "cache"))
+    path = shutil.copytree(corpus.parent, tmp_path / "copy") / "corpus.csv"
+    first, fits, fit = emotrace.evaluate(path, plain_recipe(), folds=2), [], Arx.fit
+    monkeypatch.setattr(Arx, "fit", lambda *given: fits.append(1) or fit(*given))
+    assert emotrace.evaluate(path, plain_recipe(), folds=2) == first
+    assert not fits
+    shutil.copy(path.parent / "ratings1.csv", path.parent / "ratings0.csv")
+    (path.parent / "ratings0.csv").write_text((path.parent / "ratings0.csv").read_text() + "80,0\n")
+    assert emotrace.evaluate(path, plain_recipe(), folds=2) != first
+    assert fits
+
+
+def test_a_damaged_cache_is_only_a_lost_shortcut(model, corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("EMOTRACE_CACHE", str(tmp_path))
+    emotrace.fit(corpus, plain_recipe())
+    assert cache.entries()
+    for path in cache.entries():
+        path.write_bytes(path.read_bytes()[:-40])
+    assert emotrace.fit(corpus, plain_recipe()).outputs.table.key == model.outputs.table.key
+    cache.trim(0)
+    assert not cache.entries()
+
+
+def test_quality_reaches_fusion_and_not_the_trace(corpus):
+    recipe = Recipe.parse("""
+        [channels.signs]
+        input = "features.noise"
+        stages = [{ stage = "pool" }]
+        [channels.main]
+        input = "features.good"
+        quality = "signs"
+        stages = [{ stage = "arx", delay = 2 }]
+    """)
+    fitted = emotrace.fit(corpus, recipe)
+    both, alone = (
+        fitted.predict(features=tables(corpus, *n)) for n in (["good", "noise"], ["good"])
+    )
+    assert both.signal.columns == ("arousal", "arousal_sd", "sensors", "main.arousal")
+    assert both["sensors"].max() == 1
+    assert np.ptp(both["arousal_sd"][50:]) > 10 * np.ptp(alone["arousal_sd"][50:])

@@ -1,0 +1,60 @@
+import pytest
+
+from emotrace import InputError, Recipe
+from emotrace.recipe.recipe import BUILT_IN
+
+
+def channel(stage, more=""):
+    return f'[channels.a]\ninput = "audio"\nstages = [{{ {stage} }}]\n{more}'
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in BUILT_IN.glob("*.toml")))
+def test_every_built_in_recipe_serves_any_target_from_a_voice(name):
+    recipe = Recipe.read(name.upper()).for_sensors(["audio"])
+    assert recipe.fusion.inputs
+    assert all(c.candidates("liking", 25) for each in recipe.channels.values() for c in each.stages)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("rate = ", "not a valid recipe"),
+        ("rate = 25", "channels"),
+        (channel('stage = "mfc"'), "Choose from.*mfcc"),
+        (channel('stage = "pool", windw = 2'), "Choose from: window"),
+        (channel('stage = "pool", window = -1'), "bad setting"),
+        (channel('stage = "pool", window = []'), "between 1 and"),
+        (channel('stage = "mfcc"', 'quality = "b"'), "earlier channel 'b'"),
+        (channel('stage = "mfcc"').replace("audio", "sound"), "no input 'sound'"),
+        ("a = " + "[" * 5000, "not a valid recipe"),
+    ],
+)
+def test_a_bad_recipe_names_its_fault(text, message):
+    with pytest.raises(InputError, match=message):
+        Recipe.parse(text)
+
+
+def test_settings_vary_by_target_and_lists_multiply():
+    text = channel(
+        'stage = "pool", window = { arousal = [1, 2], other = 3 }, scales = [[1], [1, 2]]'
+    )
+    (choice,) = Recipe.parse(text).channels["a"].stages
+    assert len(choice.candidates("arousal", 10)) == 4
+    assert {(stage.window, stage.rate) for stage in choice.candidates("liking", 10)} == {(3, 10)}
+
+
+def test_ready_made_features_stand_in_only_for_an_absent_sensor():
+    recipe, tables = Recipe.read("arx"), ["features.ecg", "features.audio"]
+    assert recipe.for_sensors([*tables, "audio"]).channels["egemaps"].inputs == ("audio",)
+    assert recipe.for_sensors(tables).channels["egemaps"].inputs == ("features.audio",)
+    with pytest.raises(InputError, match="the corpus has ecg"):
+        recipe.for_sensors(["ecg"])
+
+
+def test_the_presets_are_the_paper_s_table():
+    (choice,) = Recipe.read("arx-recola").channels["arx"].stages
+    found = [choice.candidates(target, 25)[0] for target in ("arousal", "valence")]
+    assert [(s.ar_order, s.x_order, round(s.delay * 25)) for s in found] == [
+        (13, 8, 50),
+        (15, 15, 7),
+    ]
