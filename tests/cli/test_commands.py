@@ -32,7 +32,7 @@ def test_predict_prints_the_trace_of_the_api(capsys):
     [
         (None, "no such file"),
         (b"", "empty"),
-        (b"These are only words.\n" * 20, "sound"),
+        (b"These are only words.\n" * 20, "cannot be read as audio"),
         (np.zeros(80_000), "silent"),
         (0.3 * np.sin(2 * np.pi * 50 * SECONDS), "no speech"),
         (0.1 * np.random.default_rng(0).standard_normal(80_000), "no speech"),

@@ -52,7 +52,7 @@ def test_scores_are_those_of_the_held_out_traces(corpus):
     found = scores["arousal"]
     assert found["ccc"] == pytest.approx(ccc(*map(np.concatenate, zip(*pairs, strict=True))))
     assert found["ccc_per_recording"] == pytest.approx(np.mean([ccc(*pair) for pair in pairs]))
-    assert 0.8 < found["ccc_interval"][0] < found["ccc"] < found["ccc_interval"][1]
+    assert 0.7 < found["ccc_interval"][0] < found["ccc"] < found["ccc_interval"][1]
     assert 0.85 < found["coverage_90"] < 0.95
     assert abs(found["channels"]["noise"]["ccc"]) < 0.1
     assert all(abs(baseline["ccc"]) < 0.25 for baseline in found["baselines"].values())

@@ -20,7 +20,7 @@ def corpus(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def model(corpus):
-    settings = 'stage = "arx", ar_order = [1, 2], x_order = [1, 2], delay = [1, 2], refine = true, drift = 20'
+    settings = 'stage = "arx", ar_order = 2, x_order = 2, delay = [1, 2], refine = true, drift = 20'
     return emotrace.fit(corpus, recipe(settings))
 
 

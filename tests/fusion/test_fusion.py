@@ -88,7 +88,8 @@ def test_fusion_beats_its_best_channel_and_smoothing_beats_filtering():
     estimate, _, rating, z = fused(Kalman(), recordings, "abc")
     assert ccc(estimate, rating) > ccc(np.nan_to_num(z[:, 0]), rating) + 0.02
     smoothed = fused(Kalman(smoothing="whole"), recordings, "abc")[0]
-    assert ccc(smoothed, rating) > ccc(estimate, rating) + 0.005
+    gaps = np.isnan(z[:, 0])
+    assert ccc(smoothed[gaps], rating[gaps]) > ccc(estimate[gaps], rating[gaps]) + 0.05
 
 
 def test_a_useless_or_repeated_channel_does_no_harm():

@@ -11,7 +11,7 @@ from tests.synthetic import drifting
 @pytest.mark.parametrize(("memory", "lags"), [(0.0, 0), (0.8, 3), (0.999, 12)])
 def test_dickey_fuller_matches_statsmodels(memory, lags):
     series = 5 + drifting(np.random.default_rng(lags), 400, 1, memory)[:, 0]
-    expected = adfuller(series, lags, autolag=None)
+    expected = adfuller(series, lags, autolag=None, result_object=False)
     assert dickey_fuller(series, lags) == pytest.approx((expected[0], expected[4]["5%"]))
 
 
