@@ -96,13 +96,22 @@ def test_fit_and_held_out_share_the_pilot_and_are_remembered(trainings):
     assert len(trainings) == 9
 
 
-def test_held_out_estimates_never_see_their_own_ratings():
-    data, stage = tables(), replace(SMALL, patience=0)
+def test_two_folds_cost_two_full_trainings(trainings):
+    data, stage = tables(), replace(SMALL, folds=2)
+    stage.fit(data)
+    (outputs,) = Lstm.held_out([stage], data)
+    assert [found[1] for found in trainings] == [200, 400, 200]
+    assert np.isfinite(outputs).all()
+
+
+@pytest.mark.parametrize(("folds", "unchanged"), [(4, [2]), (2, [0, 2])])
+def test_held_out_estimates_never_see_their_own_ratings(folds, unchanged):
+    data, stage = tables(), replace(SMALL, patience=0, folds=folds)
     (before,) = Lstm.held_out([stage], data)
     data.ratings[2][:] = 5 - data.ratings[2]
     (after,) = Lstm.held_out([stage], data)
     same = [np.array_equal(*pair) for pair in zip(before, after, strict=True)]
-    assert same == [False, False, True, False]
+    assert np.flatnonzero(same).tolist() == unchanged
 
 
 def test_a_dev_split_is_estimated_by_the_fitted_network_itself(trainings):
@@ -139,7 +148,7 @@ def test_both_face_channels_share_one_cnn(trainings):
 
 def test_crops_stay_on_disk(tmp_path):
     crops = np.memmap(tmp_path / "crops", np.float32, "w+", shape=(2, 2000, 36, 36, 1))
-    course = Course(training(crops, np.zeros((2, 2000))), 0)
+    course = Course(training(crops, np.zeros((2, 2000))), 0, 2)
     tracemalloc.start()
     assert course.fingerprint
     (batch,), _ = Frames(crops, course.ratings).batch(np.array([5, 3000]))

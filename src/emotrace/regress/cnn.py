@@ -12,7 +12,7 @@ from emotrace.nets.examples import Frames, Windows
 from emotrace.nets.runs import frame_by_frame, window_by_window
 from emotrace.nets.schedule import LearningRate, Units, Window
 from emotrace.progress import progress
-from emotrace.regress.network import Lesson, Network
+from emotrace.regress.network import Folds, Lesson, Network
 from emotrace.stage import Chain, Count, Run, Weights
 
 _FEATURES = 300
@@ -25,6 +25,7 @@ class Cnn(Network):
     """Estimates the target from each frame alone."""
 
     weight_decay: Annotated[float, Meta(ge=0, le=1)] = 1e-5
+    folds: Folds = 2
 
     def _learn(self, lesson: Lesson) -> Weights:
         from emotrace.nets import convolutional

@@ -3,12 +3,14 @@
 import hashlib
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from typing import Self
+from itertools import chain
+from typing import Annotated, Self
 
 import numpy as np
+from msgspec import Meta
 
 from emotrace.dsp.moments import moments
 from emotrace.errors import AbsentSensorError, import_extra
@@ -17,6 +19,10 @@ from emotrace.nets.schedule import Schedule
 from emotrace.regress.delay import delayed
 from emotrace.signal import Array, Layout, missing
 from emotrace.stage import Chain, Delay, Regressor, RowByRow, Run, Training, Weights
+from emotrace.stage.training import INNER_FOLDS
+
+Folds = Annotated[int, Meta(ge=2, le=INNER_FOLDS)]
+Split = tuple[Sequence[int], Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,14 @@ class Course:
 
     data: Training
     delay: float
+    folds: int
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """The inner splits, with their folds merged until there are at most `folds`."""
+        inner = [left_out for _, left_out in self.data.splits()]
+        merged = [sorted(chain(*inner[turn :: self.folds])) for turn in range(self.folds)]
+        return list(replace(self.data, folds=[fold for fold in merged if fold]).splits())
 
     @cached_property
     def ratings(self) -> list[Array]:
@@ -46,9 +60,9 @@ class Course:
         return not all(np.isnan(self.ratings[position]).all() for position in positions)
 
     @cached_property
-    def pilot(self) -> tuple[Sequence[int], Sequence[int]] | None:
+    def pilot(self) -> Split | None:
         """The first split with rows on both sides, if there is one."""
-        return next((split for split in self.data.splits() if all(map(self.usable, split))), None)
+        return next((split for split in self.splits if all(map(self.usable, split))), None)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -93,6 +107,8 @@ class Network(Schedule, Regressor):
     """A regressor that PyTorch trains and ONNX Runtime runs."""
 
     delay: Delay = 0.0
+    folds: Folds = INNER_FOLDS
+    """The folds that give held-out estimates. A fit costs about this many full trainings."""
 
     @abstractmethod
     def _learn(self, lesson: Lesson) -> Weights:
@@ -118,7 +134,7 @@ class Network(Schedule, Regressor):
         return data.ratings_move or not self.delay
 
     def fit(self, data: Training) -> Weights:
-        return self.trained(Course(data, self.delay), range(len(data.inputs)))
+        return self.trained(Course(data, self.delay, self.folds), range(len(data.inputs)))
 
     @classmethod
     def held_out(cls, candidates: Sequence[Self], data: Training) -> Iterator[list[Array]]:
@@ -127,9 +143,9 @@ class Network(Schedule, Regressor):
             yield from super().held_out(candidates, data)
             return
         for candidate in candidates:
-            course = Course(data, candidate.delay)
+            course = Course(data, candidate.delay, candidate.folds)
             outputs = [missing(len(signal), (1,)) for signal in data.inputs]
-            for kept, left_out in data.splits():
+            for kept, left_out in course.splits:
                 if course.usable(kept):
                     weights = candidate.trained(course, kept)
                     for position in left_out:
