@@ -26,7 +26,10 @@ class Trace:
     signal: Signal
     targets: tuple[str, ...]
     notes: tuple[str, ...] = ()
-    """What the user should know, such as a sensor that could not be used."""
+    """What the user should know, such as a sensor that could not be used.
+
+    In a table they are in the first row of a last column, `notes`, which is otherwise left out.
+    """
 
     @classmethod
     def join(cls, traces: Sequence["Trace"]) -> "Trace":
@@ -44,15 +47,22 @@ class Trace:
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the trace as a table."""
-        return self.signal.to_pandas().astype({"sensors": int})
+        table = self.signal.to_pandas().astype({"sensors": int})
+        if self.notes:
+            table.loc[table.index[:1], "notes"] = " ".join(self.notes)
+        return table
 
     def csv_chunks(self) -> Iterator[bytes]:
         """Yield the trace as CSV, a few thousand lines at a time."""
-        yield text_line(["time", *self.signal.columns])
+        yield text_line(["time", *self.signal.columns, *["notes"] * bool(self.notes)])
         times, values = self.signal.times, self.signal.values
         for first in range(0, len(self), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            yield number_lines(times[rows], values[rows])
+            lines = number_lines(times[rows], values[rows])
+            if self.notes:
+                note = b"\n" if first else text_line([" ".join(self.notes)])
+                lines = lines.replace(b"\n", b",\n").replace(b"\n", note, 1)
+            yield lines
 
     def to_csv(self, path: FilePath) -> None:
         """Write the trace. An earlier file stays whole if this fails."""
