@@ -1,12 +1,13 @@
 """How often faces are found, whether the right person is followed, and the stitched smile check.
 
-python -m bench.score_face [found] [people] [smile] [memory]
+python -m bench.score_face [found] [crossings] [quality] [smile] [memory]
 """
 
 import logging
 import resource
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,18 +16,23 @@ import numpy as np
 
 import emotrace
 from bench.harness import DATA
-from bench.stitched_faces import LONDON, people, photo, scene, shot, write_corpus, write_video
+from bench.stitched_faces import (
+    LONDON,
+    people,
+    photo,
+    scene,
+    shot,
+    spoiled,
+    write_corpus,
+    write_video,
+)
 from emotrace.face.track import TrackFace
 from emotrace.io.source import Source
 from emotrace.io.video import COLOURS, read_video
 from emotrace.signal import Array, Layout, Signal, concatenate, exact_rate
 
 VIDEO = DATA / "faces" / "video"
-CHANNELS = {
-    "geometry": ["face-geometry"],
-    "scores": ["blendshapes"],
-    "texture": ["face-crops", "lgbp-top"],
-}
+RECIPE = Path(__file__).with_name("stitched_faces.toml")
 
 
 def tracked(chunks: Iterable[Signal], stage: TrackFace | None = None) -> Iterator[Signal]:
@@ -77,7 +83,7 @@ def found(folder: Path) -> None:
         print(f"Clips, {name}: {total.sum()} of {len(total)} frames; worst clip {worst:.1%}")
 
 
-def people_apart(folder: Path) -> None:
+def crossings(folder: Path) -> None:
     """Let pairs of London faces cross, and replace one another at a cut."""
     names, lefts = people(), np.linspace(-10, 230, 30).round().astype(int)
     pairs = list(zip(names[::2], names[1::2], strict=True))
@@ -92,22 +98,26 @@ def people_apart(folder: Path) -> None:
     print(f"a cut to the other is a gap in {refused}, and a smiling return is taken in {regained}")
 
 
-def write_recipe(folder: Path, channels: dict[str, list[str]], rate: int = 5) -> Path:
-    """Write a recipe with one tracker, and an SVR after each chain of stages."""
-    lines = [f"rate = {rate}", "[channels.face]", 'input = "video"', 'stages = [{stage = "face"}]']
-    for name, stages in channels.items():
-        steps = ", ".join(f'{{stage = "{stage}"}}' for stage in (*stages, "svr"))
-        lines += [f"[channels.{name}]", 'input = "face"', f"stages = [{steps}]"]
-    (folder / "recipe.toml").write_text("\n".join(lines))
-    return folder / "recipe.toml"
+def quality(folder: Path) -> None:
+    """Spoil the picture of each person in turn, while their face is followed."""
+    rows = defaultdict(list)
+    for index, name in enumerate(people()):
+        clear = shot(photo(name, smiling=bool(index % 2)), 160)
+        for way, picture in {"clear": clear, **spoiled(clear)}.items():
+            clip = Signal(np.stack([clear, picture]), exact_rate(5), COLOURS)
+            rows[way].append(TrackFace(patch=0, rate=5).apply(clip).column("quality")[1])
+    for way, values in rows.items():
+        seen = np.isfinite(values)
+        spread = np.percentile(np.compress(seen, values), [0, 50, 100]) if seen.any() else []
+        fell = np.less(values, rows["clear"]).sum()
+        print(f"Quality, {way}: {sum(~seen)} gaps, {fell} lower; least, median and most", spread)
 
 
 def smile(folder: Path) -> None:
     """Score each channel on stitched timelines, with people held out."""
-    corpus = write_corpus(folder)
-    for name, stages in CHANNELS.items():
-        scores = emotrace.evaluate(corpus, write_recipe(folder, {name: stages}))
-        print(f"Stitched smiles, {name}: CCC {scores['valence']['ccc']:.3f}")
+    scores = emotrace.evaluate(write_corpus(folder), RECIPE)["valence"]
+    for name, channel in {**scores["channels"], "fused": scores}.items():
+        print(f"Stitched smiles, {name}: CCC {channel['ccc']:.3f}")
 
 
 def memory(folder: Path) -> None:
@@ -128,7 +138,8 @@ def memory(folder: Path) -> None:
 
 if __name__ == "__main__":
     logging.disable()
-    parts = {"memory": memory, "found": found, "people": people_apart, "smile": smile}
+    np.set_printoptions(precision=2)
+    parts = {part.__name__: part for part in (memory, found, crossings, quality, smile)}
     for part in sys.argv[1:] or parts:
         with TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from bench.harness import DATA
 from emotrace.face.warp import Square, cut
@@ -54,6 +55,28 @@ def scene(*placed: tuple[Array, int, int], height: int = 180, width: int = 480) 
     return frame
 
 
+def _covered(picture: Array, rows: slice, columns: slice, patterned: bool) -> Array:
+    covered = picture.copy()
+    part = covered[rows, columns]
+    blotches = gaussian_filter(np.random.default_rng(0).normal(size=part.shape[:2]), 2)[..., None]
+    part[:] = ((170, 130, 110) * (1 + 2 * patterned * blotches)).clip(0, 255)
+    return covered
+
+
+def spoiled(picture: Array) -> dict[str, Array]:
+    """Return a head shot as it is with poor light, poor focus or something in front of it."""
+    size, whole = len(picture), slice(None)
+    low, left = slice(size * 6 // 10, None), slice(size // 2)
+    return {
+        "30% of the light": (0.3 * picture).astype(np.uint8),
+        "blurred": gaussian_filter(picture, (size / 80, size / 80, 0)),
+        "lower half behind a plain cover": _covered(picture, low, whole, False),
+        "lower half behind a patterned cover": _covered(picture, low, whole, True),
+        "left half behind a plain cover": _covered(picture, whole, left, False),
+        "left half behind a patterned cover": _covered(picture, whole, left, True),
+    }
+
+
 def write_video(
     path: Path,
     frames: Iterable[Array],
@@ -66,12 +89,12 @@ def write_video(
     stamps = None if times is None else iter(times)
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "20"})
-        stream.codec_context.time_base = tick = Fraction(1, 3000)
+        stream.cctx.time_base = tick = Fraction(1, 3000)
         if rotation or mirror:
             stream.set_display_rotation(rotation, hflip=mirror)
         for index, picture in enumerate(frames):
             if not index:
-                stream.height, stream.width = picture.shape[:2]
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "rgb24")
             frame.time_base = tick
             frame.pts = round((index / rate if stamps is None else next(stamps)) / tick)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bench.stitched_faces import people, photo, scene, shot, write_video
+from bench.stitched_faces import people, photo, scene, shot, spoiled, write_video
 from emotrace.errors import InputError
 from emotrace.face.landmarker import Landmarker
+from emotrace.face.select import FaceQuality
 from emotrace.face.track import TrackFace, TrackFaceWithDlib
 from emotrace.io.source import Source
 from emotrace.io.video import read_video
@@ -45,6 +46,18 @@ def detections(monkeypatch):
 def test_the_smile_score_rises_with_a_smile(person):
     smile = track([head(person), head(person, smiling=True)]).column("mouthSmileLeft")
     assert smile[0] < 0.2 < 0.4 < smile[1]
+
+
+@pytest.mark.parametrize("person", [ANN, BEN, CAT])
+def test_quality_falls_when_the_face_is_dim_blurred_or_covered(person):
+    def quality(picture):
+        return FaceQuality().apply(track([head(person), picture], 5, tolerance=5)).values[-1].item()
+
+    clear = quality(head(person))
+    assert 0.7 < clear <= 1
+    assert quality(head(person, smiling=True)) > 0.7
+    for name, picture in spoiled(head(person)).items():
+        assert quality(picture) < (1 if "patterned" in name else 0.8) * clear, name
 
 
 def test_points_agree_with_dlib():

@@ -44,6 +44,7 @@ CASES = [
     Case("face", {"rate": 20, "mesh": True, "patch": 8}, frames),
     Case("dlib-face", {"rate": 50, "patch": 8}, frames_for_dlib),
     Case("blendshapes", {}, tracked),
+    Case("face-quality", {}, tracked),
     Case("landmarks", {}, tracked),
     Case("face-crops", {}, tracked, tolerance=1e-4),
     Case("face-geometry", {}, tracked),

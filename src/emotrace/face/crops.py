@@ -17,7 +17,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _LEAST_CONTRAST = np.float32(1 / 255)
 
 
-def _normalised(pictures: Array) -> Array:
+def normalised(pictures: Array) -> Array:
     """Subtract each picture's mean and divide by its contrast."""
     centred = pictures - pictures.mean(axis=(-2, -1), keepdims=True)
     contrast = centred.std(axis=(-2, -1), keepdims=True)
@@ -26,9 +26,9 @@ def _normalised(pictures: Array) -> Array:
 
 
 def grey_patch(frame: Array, face: Face, size: int) -> Array:
-    """Return the face in grey, aligned on the eyes and nose, with mean 0 and sd 1."""
+    """Return the face in grey, aligned on the eyes and nose, with values from 0 to 1."""
     colours = cut(frame, face.square, size, most_taps=6)
-    return _normalised((colours.reshape(-1, 3) @ _LUMA).reshape(size, size))
+    return np.reshape(colours.reshape(-1, 3) @ _LUMA, (size, size))
 
 
 @cache
@@ -58,7 +58,7 @@ class FaceCrops(Stage):
 
         def compute(rows: Array) -> Array:
             patches = rows[:, pixels].reshape(-1, side, side)
-            crops = patches if side == self.size else _normalised(resizer @ patches @ resizer.T)
+            crops = patches if side == self.size else normalised(resizer @ patches @ resizer.T)
             return crops[..., None]
 
         return RowByRow(compute)

@@ -148,7 +148,7 @@ class DlibFinder:
     def everyone(self, frame: Array) -> list[Face]:
         if frame is not self._frame:
             detector, predictor = dlib_models()
-            picture = np.require(frame, requirements="CW")
+            picture = np.require(frame, requirements=["C", "W"])
             boxes, margins, _ = detector.run(picture, self._upsample)
             self._frame, self._faces = frame, []
             for box, margin in zip(boxes, margins, strict=True):

@@ -30,6 +30,8 @@ BUNDLE = ModelFile(
 _DETECTOR_SIZE, _MESH_SIZE = 128, 256
 _MARGIN = 1.5
 _EYE_CORNERS = 33, 263
+_SURE = 24.0
+"""The presence logit of a clear face. Its sigmoid would stay at 1 under blur or a cover."""
 _FLAT = 0.02
 """A view whose values span less than this shows nothing, and is not worth a network's time."""
 _SIXTY_EIGHT, _RIGID, _SCORED = np.array(SIXTY_EIGHT), np.array(RIGID), np.array(SCORED)
@@ -73,7 +75,7 @@ class _Network:
         from ai_edge_litert.interpreter import Interpreter
 
         # LiteRT's own threads spin while they wait, which is ruinous on a busy machine.
-        interpreter = Interpreter(model_content=self._graph, num_threads=1)
+        interpreter: Any = Interpreter(model_content=self._graph, num_threads=1)  # type: ignore[no-untyped-call]
         interpreter.allocate_tensors()
         return interpreter
 
@@ -144,7 +146,7 @@ class Landmarker:
         mesh = vertices.reshape(-1, 3) / _MESH_SIZE
         points = view.to_frame(mesh[:, 0] + 1j * mesh[:, 1])
         mesh[:, 0], mesh[:, 1], mesh[:, 2] = points.real, points.imag, mesh[:, 2] * abs(view.side)
-        return Face(points[_SIXTY_EIGHT], float(1 / (1 + np.exp(-presence[0]))), mesh)
+        return Face(points[_SIXTY_EIGHT], min(float(presence[0]) / _SURE, 1.0), mesh)
 
     def scores(self, mesh: Array) -> Array:
         """Return the 52 expression scores, each from 0 to 1."""

@@ -61,8 +61,8 @@ def look_of(frame: Array, face: Face) -> Array:
 def _sample(thumbnail: Array, places: Array) -> Array:
     """Return the colours at places from -0.5 to 0.5 across a thumbnail."""
     pixels = (places.view(np.float64).reshape(-1, 2) + 0.5) * _THUMBNAIL - 0.5
-    pixels = pixels.clip(0, _THUMBNAIL - 1).astype(np.float32)[..., None]
-    weights = np.maximum(1 - abs(pixels - np.arange(_THUMBNAIL, dtype=np.float32)), 0)
+    inside = pixels.clip(0, _THUMBNAIL - 1).astype(np.float32)[..., None]
+    weights = np.maximum(1 - abs(inside - np.arange(_THUMBNAIL, dtype=np.float32)), 0)
     rows = (weights[:, 1] @ thumbnail.reshape(_THUMBNAIL, -1)).reshape(-1, _THUMBNAIL, 3)
     colours: Array = (weights[:, :1] @ rows)[:, 0]
     return colours

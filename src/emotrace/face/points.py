@@ -41,7 +41,8 @@ class Face:
 
     points: Array
     """The 68 points of the Multi-PIE scheme (Gross et al. 2010), as x + iy in pixels."""
-    quality: float
+    confidence: float
+    """How sure the source is that this is a face, from 0 to 1."""
     mesh: Array | None = None
     """The source's own points, if it has more: (count, 3), in pixels."""
 

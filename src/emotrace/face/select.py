@@ -1,6 +1,7 @@
 """Stages that keep one part of what a tracker gives."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from emotrace.face.mesh import BLENDSHAPES
 from emotrace.face.points import FIRST_PIXEL, NEEDS_POINTS, POINT_COLUMNS, span
@@ -9,15 +10,32 @@ from emotrace.stage import RowByRow, Run, Stage, Weights
 
 
 @dataclass(frozen=True)
-class Blendshapes(Stage):
-    """The Face Landmarker's 52 expression scores, each from 0 to 1."""
+class _Block(Stage):
+    _columns: ClassVar[tuple[str, ...]]
+    _need: ClassVar[str]
 
     def describe(self, source: Layout) -> Layout:
-        return Layout(source.rate, BLENDSHAPES)
+        return Layout(source.rate, self._columns)
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        scores = span(source, BLENDSHAPES, "the expression scores of the stage 'face'")
-        return RowByRow(lambda rows: rows[:, scores].copy())
+        block = span(source, self._columns, self._need)
+        return RowByRow(lambda rows: rows[:, block].copy())
+
+
+@dataclass(frozen=True)
+class Blendshapes(_Block):
+    """The Face Landmarker's 52 expression scores, each from 0 to 1."""
+
+    _columns = BLENDSHAPES
+    _need = "the expression scores of the stage 'face'"
+
+
+@dataclass(frozen=True)
+class FaceQuality(_Block):
+    """One column from 0 to 1, which falls when the face is dim, blurred or partly covered."""
+
+    _columns = ("quality",)
+    _need = "the quality of the stage 'face' or 'dlib-face'"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from emotrace.face.crops import grey_patch
+from emotrace.face import quality
+from emotrace.face.crops import grey_patch, normalised
 from emotrace.face.finders import DlibFinder, Finder, MeshFinder, dlib_models
 from emotrace.face.follow import Follower
 from emotrace.face.landmarker import landmarker
@@ -58,6 +59,7 @@ class _Track(Stage):
     """Its output is small enough to cache, so that every later channel shares one tracking."""
 
     takes = "video"
+    version = 2
 
     face: Annotated[int, Meta(ge=1, le=64)] | None = None
     """Whom to follow, counted in order of appearance and then from the left. Else the largest."""
@@ -91,10 +93,11 @@ class _Track(Stage):
         return _Watch(follower, self._row, len(output.columns), source.rate / output.rate)
 
     def _row(self, frame: Array, face: Face) -> Array:
-        parts = [np.array([face.quality]), face.points.view(face.points.real.dtype)]
-        parts += self._extras(face)
+        grey = {size: grey_patch(frame, face, size) for size in {quality.SIDE, self.patch} - {0}}
+        seen = face.confidence * quality.clarity(grey[quality.SIDE])
+        parts = [np.array([seen]), face.points.view(face.points.real.dtype), *self._extras(face)]
         if self.patch:
-            parts.append(grey_patch(frame, face, self.patch).ravel())
+            parts.append(normalised(grey[self.patch]).ravel())
         return np.concatenate(parts, dtype=np.float32)
 
 

@@ -9,6 +9,7 @@ from itertools import chain, islice, repeat
 import av
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 from av.stream import Disposition
 
 from emotrace.errors import AbsentSensorError, InputError
@@ -32,7 +33,7 @@ def _grid_rate(stream: av.VideoStream) -> Fraction:
         return _USUAL_RATE
     if average and average > nominal * 1.01:
         return max(_USUAL_RATE, Fraction(min(math.ceil(average), _HIGHEST_RATE)))
-    return nominal
+    return Fraction(nominal.numerator, nominal.denominator)
 
 
 def _turns(frame: av.VideoFrame) -> list[str]:
@@ -60,9 +61,9 @@ class _Painter:
         if kind != self._kind:
             self._kind, self._graph = kind, self._build(frame)
         self._graph.vpush(frame)
-        return self._graph.vpull().to_ndarray()
+        return np.asarray(self._graph.vpull().to_ndarray())
 
-    def _build(self, frame: av.VideoFrame) -> av.filter.Graph:
+    def _build(self, frame: av.VideoFrame) -> Graph:
         turns = _turns(frame)
         width, height = max(round(frame.width * self._stretch), 1), frame.height
         if width * height > _MOST_PIXELS:
@@ -74,7 +75,7 @@ class _Painter:
             width, height = height, width
         self._size = wide, high = self._size or (width, height)
         zoom = min(wide / width, high / height)
-        graph = av.filter.Graph()
+        graph = Graph()
         graph.threads = 1
         graph.link_nodes(
             graph.add(
@@ -101,7 +102,7 @@ def _pictures(
     shift, step = clock_shift(container, source), float(1 / rate)
     hold = math.ceil(_HOLD_SECONDS * rate)
     paint = _Painter(stream, source)
-    stream.thread_type = "AUTO"
+    stream.cctx.thread_type = "AUTO"
     frames = container.decode(stream)
     shown = next(frames, None)
     if shown is None:

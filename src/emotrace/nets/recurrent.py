@@ -88,7 +88,7 @@ class Lstm(nn.Module):
         units = self.output.in_features
         inputs = 'windows, inward, onward, bias, counts, "", "", peepholes'
         # ONNX has the input gate before the output gate.
-        ordered = self.weights.unflatten(0, (4, units))[[1, 0, 2, 3]].flatten(0, 1)[None]
+        ordered = self.weights.view(4, units, -1)[[1, 0, 2, 3]].flatten(0, 1)[None]
         weights = {
             "inward": ordered[..., units:-1],
             "onward": ordered[..., :units],
