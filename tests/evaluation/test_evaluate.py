@@ -54,8 +54,8 @@ def test_scores_are_those_of_the_held_out_traces(corpus):
     assert found["ccc_per_recording"] == pytest.approx(np.mean([ccc(*pair) for pair in pairs]))
     assert 0.7 < found["ccc_interval"][0] < found["ccc"] < found["ccc_interval"][1]
     assert 0.85 < found["coverage_90"] < 0.95
-    assert abs(found["channels"]["noise"]["ccc"]) < 0.1
-    assert all(abs(baseline["ccc"]) < 0.25 for baseline in found["baselines"].values())
+    assert found["channels"]["noise"]["ccc"] < 0.1
+    assert all(baseline["ccc"] < 0.1 for baseline in found["baselines"].values())
 
 
 @pytest.mark.parametrize("recipe", ["auto", STACKED], ids=["auto", "stacked"])

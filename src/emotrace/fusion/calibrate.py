@@ -52,7 +52,7 @@ def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) 
 
 def _scored_rows(fused: Sequence[Array], data: Training, mean: float) -> Array:
     """Return the rated rows, with rating and evidence. A clip counts once, as it does in scores."""
-    parts = [np.empty((0, 4))]
+    parts: list[Array] = [np.empty((0, 4))]
     for rows, signal, ratings in zip(fused, data.inputs, data.ratings, strict=True):
         evidence = ~np.isnan(signal.values).all(axis=1)
         table = np.column_stack([rows, ratings - mean, evidence])[~np.isnan(ratings)]

@@ -30,7 +30,7 @@ def dickey_fuller(series: Array, lags: int | None = None) -> tuple[float, float]
         return math.nan, math.nan
     table -= table.mean(axis=0)
     # With the level next to last, its t value stands in the corner of the triangular factor.
-    (scale, along), (_, left) = np.linalg.qr(table, "r")[-2:, -2:]
+    (scale, along), (_, left) = np.asarray(np.linalg.qr(table, "r"))[-2:, -2:]
     statistic = np.sign(scale) * along / max(abs(left), 1e-300) * math.sqrt(count - lags - 2)
     return float(statistic), -2.86154 - 2.8903 / count - 4.234 / count**2 - 40.04 / count**3
 

@@ -172,7 +172,7 @@ def _fuse(
     if not inputs:
         raise InputError("Fusion takes channels, not sensors. Name some in its `input`.")
     start = joins = trainer.joins(inputs, estimates_only=True)
-    qualities = {name + QUALITY: recipe.channels[name].quality for name in inputs}
+    qualities = {name + QUALITY: recipe.channels[name].quality or "" for name in inputs}
     if signs := {name: grown[sign] for name, sign in qualities.items() if sign in grown}:
         start = trainer.joins({"": joins, **signs}, estimates_only=False)
     fused, *undecided = trainer.grow("fusion", recipe.fusion, start, target)

@@ -38,6 +38,6 @@ class WaveShape(Stage):
                 np.sqrt((np.diff(windows) ** 2).mean(axis=1) / variance),
                 np.sqrt(variance / (variance + mean**2)),
             ]
-            return np.log(np.column_stack(ratios)).astype(np.float32)
+            return np.asarray(np.log(np.column_stack(ratios)), np.float32)
 
         return Windowed(compute, width - 1, 0, source.rate)

@@ -22,7 +22,7 @@ def _range(block: Array, anchors: Array) -> Array:
     levels = np.sort(block[anchors[:, None] - np.arange(_SPAN), 0], axis=1)  # gaps go last
     last = (~np.isnan(levels)).sum(axis=1, keepdims=True) - 1
     low, high = np.take_along_axis(levels, last * [1, 19] // 20, axis=1).T
-    return np.minimum(high - low, _MOST_DECIBELS, dtype=np.float32)[:, None]
+    return np.asarray(np.minimum(high - low, _MOST_DECIBELS), np.float32)[:, None]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from emotrace.stage import RowByRow, Run, Stage, Weights
 
 
 def _present(rows: Array) -> Array:
-    return (~np.isnan(rows).all(axis=1, keepdims=True)).astype(np.float32)
+    return np.asarray(~np.isnan(rows).all(axis=1, keepdims=True), np.float32)
 
 
 @dataclass(frozen=True)
