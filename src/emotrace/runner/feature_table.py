@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _OFFSET = "time_offset"
+_ROWS_AT_ONCE = 512  # a stage that waits for the whole recording gives all its rows in one chunk
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,11 @@ def _rows(name: str, file: FilePath, whole: bool, face: int | None) -> Iterator[
 def feature_csv(name: str, file: FilePath, whole: bool, face: int | None) -> Iterator[bytes]:
     """Yield the table as CSV while the file is read."""
     for index, rows in enumerate(_rows(name, file, whole, face)):
-        header = b"" if index else text_line(["time", *rows.columns])
-        yield header + number_lines(rows.times, rows.values)
+        if not index:
+            yield text_line(["time", *rows.columns])
+        for first in range(0, len(rows.times), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            yield number_lines(rows.times[part], rows.values[part])
 
 
 def features(
