@@ -29,7 +29,7 @@ from emotrace.simulate.episode import ABSENT, SENSORS, TARGETS
 from emotrace.speech.activity import SpeechOnly
 from emotrace.speech.mfcc import Mfcc
 
-SUBJECTS, SECONDS, FPS = 10, 150, 2
+SUBJECTS, SECONDS, FPS = 18, 300, 2
 WINDOW, DELAY = 3, 1
 """In seconds. A row stands for the second that starts at its time."""
 CHAINS = {
@@ -112,7 +112,7 @@ def score(clean: emotrace.Corpus, degraded: emotrace.Corpus, sensor: str) -> lis
     return lines
 
 
-def main(seed: str = "1", sensors: str = ",".join(SENSORS), faces: str | None = None) -> None:
+def main(seed: str = "3", sensors: str = ",".join(SENSORS), faces: str | None = None) -> None:
     """Print the table."""
     with tempfile.TemporaryDirectory() as scratch:
         settings = {"train": SUBJECTS, "dev": 0, "test": 0, "seconds": SECONDS, "fps": FPS}

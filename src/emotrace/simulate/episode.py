@@ -26,10 +26,10 @@ class _Traits(NamedTuple):
 
 
 _TRAITS = {
-    "audio": _Traits((0.8, 0.55), (0.16, 4, 30), (NOISE,)),
-    "video": _Traits((0.65, 0.85), (0.06, 3, 15), (DIM, COVERED)),
+    "audio": _Traits((0.83, 0.5), (0.16, 4, 30), (NOISE,)),
+    "video": _Traits((0.58, 0.85), (0.06, 3, 15), (DIM, COVERED)),
     "ecg": _Traits((0.68, 0.58), (0.04, 4, 16), (LOOSE,)),
-    "eda": _Traits((0.7, 0.0), (0.04, 4, 16), (LOOSE,)),
+    "eda": _Traits((0.62, 0.0), (0.04, 4, 16), (LOOSE,)),
 }
 SENSORS = tuple(_TRAITS)
 _ALL_ABSENT = (0.03, 6, 14)

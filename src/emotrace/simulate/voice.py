@@ -105,7 +105,7 @@ def _spread(curve: Array) -> Array:
 
 
 def _add_noise(episode: Episode, samples: Array) -> None:
-    """Put a fan, a hiss or a whine about as loud as the voice over each degraded stretch."""
+    """Put a fan, a hiss or a whine nearly as loud as the voice over each degraded stretch."""
     rng = episode.rng("audio", "noise")
     for fault in episode.faults("audio"):
         part = samples[fault.rows(AUDIO_RATE)]
