@@ -11,6 +11,7 @@ from emotrace.corpus import Recording
 from emotrace.corpus.study import read_study
 from emotrace.errors import InputError
 from emotrace.io.digest import file_digest, source_digest
+from emotrace.io.sensors import on_one_clock
 from emotrace.io.source import Source
 from emotrace.model.model import Model
 from emotrace.model.sensors import Readers
@@ -55,7 +56,9 @@ class _Job:
 
     @property
     def sources(self) -> dict[str, Source]:
-        return {n: s for n, s in self.recording.sources.items() if n in self.model.outputs.inputs}
+        # A file that the model does not read may still be the one that sets time 0.
+        placed = on_one_clock(self.recording.sources)
+        return {n: s for n, s in placed.items() if n in self.model.outputs.inputs}
 
     def stamp(self) -> str:
         """Return a hash of what the trace was made from, and of the trace."""

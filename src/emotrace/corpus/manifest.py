@@ -129,13 +129,15 @@ class _Row:
         return None if value is None else int(value)
 
     def source(self, key: str, cell: str) -> Source:
-        offset, face = self.number(f"{key}.offset") or 0.0, self.whole_number(f"{key}.face", 1)
+        offset, face = self.number(f"{key}.offset"), self.whole_number(f"{key}.face", 1)
         cell = cell.replace("\\", "/")
         if len(cell) > 1000 or max(map(len, cell.encode().split(b"/"))) > 255 or "\0" in cell:
             raise self.error(key, "cannot be a file's name. Give the path of a file")
         if ":" in cell or cell.startswith("~/"):
-            return Source.parse(cell, self.folder, offset, face)
-        return Source(self.folder / cell, None, offset, face)  # spares a look at the disk
+            source = Source.parse(cell, self.folder, face=face)
+        else:
+            source = Source(self.folder / cell, face=face)  # spares a look at the disk
+        return source if offset is None else replace(source, offset=offset, placed=True)
 
     def sources(self, key: str) -> list[Source]:
         """Return the files of a cell that may list several, or give a pattern."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from emotrace.io.source import TABLE_PREFIX, Source
+from emotrace.io.source import BODY_SENSORS, TABLE_PREFIX, Source
 from emotrace.signal import Signal
 
 
@@ -31,4 +31,8 @@ def read_sensor(sensor: str, source: Source) -> Iterator[Signal]:
 
 def on_one_clock(sources: Mapping[str, Source]) -> Mapping[str, Source]:
     """Return a recording's sources with offsets that honour the files' own start times."""
-    return sources
+    if not any(sensor in sources for sensor in BODY_SENSORS):
+        return sources
+    from emotrace.io.physio import by_start_times
+
+    return by_start_times(sources)

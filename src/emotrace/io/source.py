@@ -6,7 +6,8 @@ from pathlib import Path
 
 from emotrace.errors import InputError
 
-SENSORS = ("audio", "video", "ecg", "eda", "ppg")
+BODY_SENSORS = ("ecg", "eda", "ppg")
+SENSORS = ("audio", "video", *BODY_SENSORS)
 TABLE_PREFIX = "features."
 LONGEST_SECONDS = 7 * 24 * 3600
 """No recording's clock may run past a week. Later times are dates or the wrong unit."""
@@ -25,6 +26,8 @@ class Source:
     """Seconds added to the file's own times to put them on the recording's clock."""
     face: int | None = None
     """Which person to follow in a video, counted from 1."""
+    placed: bool = False
+    """Whether the offset was stated or has been worked out, even if it is 0."""
 
     @classmethod
     def parse(

@@ -14,13 +14,14 @@ from emotrace.signal import Array, Layout, exact_rate
 from emotrace.stage import Chain, Rate, Run, Seconds, Stage, Weights, Windowed
 
 Microsiemens = Annotated[float, Meta(gt=0, le=1e6)]
-Measure = Literal["scl", "log_scl", "scr_rate", "scr_size", "rising"]
+Measure = Literal["scl", "log_scl", "scr_rate", "scr_size", "rise", "rising"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 
 _SHORTEST_RISE, _LONGEST_RISE, _SETTLED = 0.7, 8 * RATE, 2 * RATE
 _PAST = _LONGEST_RISE + _SETTLED + 1
 _TREND_LAG = 10 * RATE
 _LEAST = np.float32(0.01)
+_LARGE_RISE = 0.03
 _LEVEL = 1e-4
 """Relative changes well below this are rounding, and count as neither a rise nor a fall."""
 
@@ -71,10 +72,11 @@ class Skin(Stage):
     minute and `scr_size` their mean amplitude. `rising` is the share of the last `trend` seconds
     in which conductance was higher than 10 s before: skin that is not sweating dries steadily,
     whatever its level, and a knock on the electrode counts no more than any other moment.
+    `rise`, from -1 to 1, says whether conductance is now above its mean over the same time.
     """
 
     takes = "eda"
-    version = 2
+    version = 3
 
     window: Seconds = 60.0
     trend: Seconds = 160.0
@@ -98,7 +100,8 @@ class Skin(Stage):
             means = sliding_mean(np.stack([curve, logs, counts, sizes], axis=1), ends, width)
             signs = np.tanh((logs[_TREND_LAG:] - logs[:-_TREND_LAG]) / _LEVEL)
             balance = sliding_mean(signs[:, None], ends - _TREND_LAG, trend)
-            rows = np.nan_to_num(np.hstack([means, balance]))
+            above = logs[ends, None] - sliding_mean(logs[:, None], ends, trend)
+            rows = np.nan_to_num(np.hstack([means, np.tanh(above / _LARGE_RISE), balance]))
             rows[:, -1] = (rows[:, -1] + 1) / 2
             return np.asarray((rows + 0 * block[ends])[:, wanted])
 
