@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from emotrace.io.physio import read_physio
+from emotrace.io.source import Source
 from emotrace.physio.beats import Beats
+from emotrace.signal import concatenate
 from tests.synthetic import signal
 
 
@@ -58,3 +61,13 @@ def find_beats(sensor, values, rate):
     """Return the beats as a table."""
     table = Beats().apply(raw(sensor, values, rate)).to_pandas().dropna(how="all", subset="normal")
     return table.assign(time=table.time + table.time_offset).reset_index(drop=True)
+
+
+def read(sensor, source):
+    """Return a sensor's whole signal from a source, a file or `FILE:CHANNEL`."""
+    source = source if isinstance(source, Source) else Source.parse(source)
+    return concatenate(list(read_physio(sensor, source)))
+
+
+def write_e4(path, values, rate, start):
+    np.savetxt(path, [start, rate, *values], "%.6f")

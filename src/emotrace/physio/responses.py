@@ -19,6 +19,8 @@ MEASURES: tuple[Measure, ...] = get_args(Measure)
 
 _SHORTEST_RISE, _LONGEST_RISE, _SETTLED = 0.7, 8 * RATE, 2 * RATE
 _PAST = _LONGEST_RISE + _SETTLED + 1
+_HIGHEST_LEVEL, _USUAL_LEVEL = 100.0, 5.0
+"""No skin conducts more microsiemens. Higher values are counts, taken to be of usual skin."""
 _TREND_LAG = 10 * RATE
 _LEAST = np.float32(0.01)
 _LARGE_RISE = 0.03
@@ -30,8 +32,9 @@ _LEVEL = 1e-4
 def _responses(curve: Array, threshold: float) -> Array:
     """Return the amplitude and rise time of each response, trough to peak, in its peak's row."""
     output = np.full((len(curve), 2), np.nan, np.float32)
-    rising = threshold / 5 / RATE
     for peak in range(_PAST, len(curve) - 1):
+        least = threshold * (curve[peak] / _USUAL_LEVEL if curve[peak] > _HIGHEST_LEVEL else 1.0)
+        rising = least / 5 / RATE
         if not curve[peak] - curve[peak - 1] > rising >= curve[peak + 1] - curve[peak]:
             continue
         onset = peak - 1
@@ -41,7 +44,7 @@ def _responses(curve: Array, threshold: float) -> Array:
         # Skin dries slowly. A rise that undoes a fall as fast is the electrode settling back.
         fall = curve[onset - _SETTLED] - curve[onset]
         slipped = fall != fall or fall > max(0.7 * amplitude, 0.05 * abs(curve[onset]))
-        if amplitude >= threshold and seconds >= _SHORTEST_RISE and not slipped:
+        if amplitude >= least and seconds >= _SHORTEST_RISE and not slipped:
             output[peak, 0], output[peak, 1] = amplitude, seconds
     return output
 

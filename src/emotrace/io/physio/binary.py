@@ -10,8 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from emotrace.errors import InputError, import_extra
 from emotrace.io.physio.channels import Channel, Contents, Samples
+from emotrace.signal import Array
 
 
 @contextmanager
@@ -67,6 +70,26 @@ def read_edf(path: Path) -> Contents:
     return Contents(channels, start)
 
 
+def _unwrapped(values: Array, gain: float) -> Array:
+    """Undo the overflow of a wave that was too large for its 12 or 16 bits.
+
+    Some of PhysioNet's monitor records have it, and it turns each QRS complex into a buzz.
+    """
+    counts = (np.fmax.reduce(values, initial=0) - np.fmin.reduce(values, initial=0)) * abs(gain)
+    for size in (2**12, 2**16):
+        period = size / abs(gain)
+        if abs(counts / size - 1) < 0.002 and np.sum(np.abs(np.diff(values)) > 0.75 * period) > 10:
+            warnings.warn(
+                "the wave overflows its range, and is unwrapped. Beats can be timed, but their "
+                "shape may be wrong.",
+                stacklevel=1,
+            )
+            values, present = values.copy(), ~np.isnan(values)
+            values[present] = np.unwrap(values[present].astype(np.float64), period=period)
+            break
+    return values
+
+
 def read_wfdb(path: Path) -> Contents:
     """Read a WFDB record, given its header."""
     wfdb = import_extra("wfdb", "sensors")
@@ -76,7 +99,8 @@ def read_wfdb(path: Path) -> Contents:
     def load(place: int) -> Samples:
         record = read(channels=[place])
         rate = record.metadata.fs * record.signals.samples_per_frame[0]
-        return Samples(record.signals.values[0], rate)
+        gain = record.metadata.signals[0].adc_gain or 1
+        return Samples(_unwrapped(record.signals.values[0], gain), rate)
 
     with _reading(path, "a WFDB record"):
         # A header that does not give the length can only be read to the end.

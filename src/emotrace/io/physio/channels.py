@@ -76,8 +76,13 @@ def _words(text: str) -> list[str]:
 
 
 def _unit(channel: Channel) -> str:
-    """Return the stated unit, or else the last word of a name such as `EDA (uS)`."""
-    return "".join(_words(channel.unit) or _words(channel.name)[1:][-1:])
+    """Return the stated unit, or else that of a name such as `EDA (uS)` or `eda_uS`."""
+    bracketed = re.search(r"[(\[]([^()\[\]\d]+)[)\]]\s*$", channel.name)
+    if stated := _words(channel.unit) or _words(bracketed[1] if bracketed else ""):
+        return "".join(stated)
+    last = "".join(_words(channel.name)[1:][-1:])
+    # In `gsr_s01` or `eda_s`, the letter is likelier a subject than the siemens.
+    return "" if last == "s" else last
 
 
 def _named_sensor(text: str) -> str | None:

@@ -48,12 +48,16 @@ def read_e4(table: Table) -> Contents | None:
         return None
     head = table.take(range(min(len(table), 2)))
     cells = [head.text(name)[0] for name in head.names]
-    if not (match := re.fullmatch(r"\d{10}([.,]\d*)?", cells[0])):
+    if not (match := re.fullmatch(r"\d{10}([.,]\d*)?|\d[.,]\d+[eE]\+?0*9", cells[0])):
         return None
     start = datetime.fromtimestamp(float(match[0].replace(",", ".")), UTC)
     if cells[1:] == ["IBI"]:
         return Contents([Channel("pulse", partial(_drawn_pulses, table))], start)
-    if len(table) < 3 or not 0 < (rate := float(head.number(head.names[0])[1])) <= 1000:
+    if (
+        len(table) < 3
+        or len(cells) == 2
+        or not 0 < (rate := float(head.number(head.names[0])[1])) <= 1000
+    ):
         return None
     named = re.search(r"(?<![A-Z])(EDA|BVP|HR|TEMP|ACC)(?![A-Z])", table.path.stem.upper())
     name = named[0] if named else _NAMES_BY_RATE.get(int(rate), "value")

@@ -1,6 +1,7 @@
 """Sensor data as text: BIDS, OpenSignals, Shimmer and plain tables."""
 
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ from emotrace.signal import Array
 _Hertz = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 _OPENSIGNALS = b"# OpenSignals"
 _CLOCK_NAME = re.compile(r"(^|[\W_])(time ?stamp(sync)?|date[\W_]?time)([\W_]|$)", re.I)
+_DATE = re.compile(r"\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}[ T]")
 _LONGEST_STEP = 1.5
 _LONGEST_HEADER = 1_000_000
 
@@ -109,20 +111,35 @@ def _is_clock(name: str) -> bool:
     return is_time_name(name) or bool(_CLOCK_NAME.search(name))
 
 
-def _dates(table: Table, name: str) -> tuple[Array, datetime]:
+def _dates(table: Table, name: str) -> tuple[Array, datetime | None]:
+    """Return the seconds since the first row, and its date unless day and month could swap."""
     import pandas as pd
+    from pandas.tseries.api import guess_datetime_format
 
-    stamps = pd.to_datetime(table.text(name), format="ISO8601", errors="coerce", utc=True)
-    if stamps.hasnans:
-        raise table.error(int(stamps.isna().argmax()), "write the time as 2024-01-31 14:30:00.250.")
-    start = pd.Timestamp(table.text(name)[0]).to_pydatetime(warn=False)
-    return np.asarray((stamps - stamps[0]).total_seconds()), start
+    cells = table.text(name)
+    with warnings.catch_warnings(action="ignore"):  # of a day where the month was expected
+        guesses = {guess_datetime_format(cells[0], dayfirst) for dayfirst in (False, True)}
+    forms = {"ISO8601"} if cells[0][:4].isdigit() else guesses
+    readings, row = [], 0
+    for form in filter(None, forms):
+        stamps = pd.to_datetime(cells, format=form, errors="coerce", utc=True)
+        if stamps.hasnans:
+            row = max(row, int(stamps.isna().argmax()))
+        else:
+            start = pd.to_datetime(cells[0], format=form).to_pydatetime(warn=False)
+            readings.append((np.asarray((stamps - stamps[0]).total_seconds()), start))
+    if not readings:
+        raise table.error(row, "write the time as 2024-01-31 14:30:00.250.")
+    # Read the wrong way round, a recording that passes midnight would last a month.
+    times, start = min(readings, key=lambda reading: np.ptp(reading[0]))
+    rivals = {other for elapsed, other in readings if np.ptp(elapsed) == np.ptp(times)}
+    return times, start if len(rivals) == 1 else None
 
 
 def _times(table: Table, name: str, unit: str) -> tuple[Array, datetime | None]:
     """Return each row's time. A date or a Unix time becomes the start, and the rest count on."""
     first = table.take([0]).text(name)[0]
-    if re.match(r"\d{4}-\d\d-\d\d[ T]", first):
+    if _DATE.match(first):
         return _dates(table, name)
     if ":" not in first:
         stamps = table.number(name)
@@ -137,12 +154,18 @@ def _times(table: Table, name: str, unit: str) -> tuple[Array, datetime | None]:
 
 
 def _read_plain(table: Table) -> Contents:
+    if len(table.names) == 1:
+        raise InputError(
+            f"{table.path}: this has one column, so its rate is unknown. Add a column 'time_s'. "
+            "An Empatica E4 file must begin with its Unix start time, and then its rate."
+        )
     clocks = list(filter(_is_clock, table.names))
     clock = time_column(table) if not clocks or any(map(is_time_name, clocks)) else clocks[0]
     units = dict.fromkeys(table.names, "")
     first = {name: table.take([0]).text(name)[0] for name in table.names}
-    if len(table) > 1 and first[clock] and not re.search(r"\d", first[clock]):
-        table, units = table.take(range(1, len(table))), first
+    if len(table) > 1 and not re.search(r"\d", first[clock] or "".join(first.values())):
+        table = table.take(range(1, len(table)))
+        units = {name: unit.strip("-") for name, unit in first.items()}
     times, start = _times(table, clock, units[clock])
     others = {name: cells for name, cells in table.columns.items() if name not in {clock, *clocks}}
     names = value_columns(replace(table, columns={"time": times, **others}))

@@ -1,0 +1,68 @@
+"""Files that start at different times, on one clock."""
+
+import logging
+
+import numpy as np
+import pytest
+
+from emotrace.corpus import Corpus
+from emotrace.io.sensors import on_one_clock
+from tests.physio.bodies import read, write_e4
+
+START = 1_700_000_000
+
+
+@pytest.fixture
+def placed(tmp_path):
+    """Return the sources of a recording whose skin starts `lag` seconds after its pulse."""
+
+    def place(lag=10, **cells):
+        write_e4(tmp_path / "BVP.csv", np.ones(640), 64, START)
+        write_e4(tmp_path / "EDA.csv", np.ones(40), 4, START + lag)
+        cells = {"recording": "a", "ppg": "BVP.csv", "eda": "EDA.csv"} | {
+            key.replace("_", "."): str(cell) for key, cell in cells.items()
+        }
+        (tmp_path / "corpus.csv").write_text(f"{','.join(cells)}\n{','.join(cells.values())}\n")
+        sources = on_one_clock(Corpus.read(tmp_path / "corpus.csv").recordings[0].sources)
+        assert on_one_clock(sources) == sources
+        return sources
+
+    return place
+
+
+@pytest.mark.parametrize(
+    ("cells", "pulse", "skin"),
+    [
+        ({}, 0, 10),
+        ({"lag": -3}, 3, 0),
+        ({"eda_offset": 2}, 0, 12),
+        ({"ppg_offset": -1, "eda_offset": 7}, -1, 7),
+        ({"ppg_offset": 0, "eda_offset": 0}, 0, 0),
+        ({"ppg_offset": -(START + 4), "eda_offset": -(START + 4)}, -4, 6),
+        ({"eda_offset": -(START + 4)}, -4, 6),
+    ],
+)
+def test_starts_and_offsets(placed, cells, pulse, skin):
+    sources = placed(**cells)
+    assert (sources["ppg"].offset, sources["eda"].offset) == (pulse, skin)
+
+
+def test_a_late_file_is_missing_until_it_starts_and_an_early_one_is_cut(placed):
+    sources = placed(ppg_offset=-4)
+    assert np.isnan(read("eda", sources["eda"]).values[:, 0]).tolist() == [True] * 40 + [False] * 40
+    assert read("ppg", sources["ppg"]).end == 6
+
+
+def test_undated_files_start_with_the_earliest_and_the_user_is_told(placed, tmp_path, caplog):
+    (tmp_path / "ecg.csv").write_text("time,ecg\n0,1\n0.01,2\n")
+    with caplog.at_level(logging.INFO, "emotrace"):
+        assert placed(ecg="ecg.csv")["ecg"].offset == 0
+    assert "eda 10 s" in caplog.text
+
+
+def test_starts_that_cannot_be_compared_move_nothing(placed, tmp_path, caplog):
+    assert placed(lag=3 * 86400)["eda"].offset == 0
+    assert "days apart" in caplog.text
+    (tmp_path / "ecg.csv").write_text("time,ecg\n2023-11-14 22:13:25,1\n2023-11-14 22:13:25.01,2\n")
+    assert placed(ecg="ecg.csv")["ecg"].offset == 0
+    assert "time zone" in caplog.text
