@@ -1,6 +1,6 @@
 """Where one sensor's data is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class Source:
     """Seconds added to the file's own times to put them on the recording's clock."""
     face: int | None = None
     """Which person to follow in a video, counted from 1."""
-    placed: bool = False
+    placed: bool = field(default=False, compare=False)
     """Whether the offset was stated or has been worked out, even if it is 0."""
 
     @classmethod

@@ -65,10 +65,10 @@ def _at_rail(samples: Array, first: int, span: int) -> bool:
 
 @kernel
 def _blank(samples: Array, flat: int, clipped: int, least: float) -> Array:
-    output = np.empty(len(samples), np.float32)
+    output, smallest = np.empty(len(samples), np.float32), np.float32(least)
     for index in range(len(samples)):
         size = abs(samples[index])
-        output[index] = samples[index] if (least <= size) & (size < _HUGE) else _NAN
+        output[index] = samples[index] if (smallest <= size) & (size < _HUGE) else _NAN
     # Any run that is long enough holds two probes, so most samples are never compared.
     stride = max(clipped // 2, 1)
     probe = 0
@@ -103,7 +103,7 @@ class Screen:
 
     def __call__(self, block: Array) -> Array:
         samples = np.asarray(block, np.float32).reshape(-1)
-        return _blank(samples, self._flat, self._clipped, np.float32(self._least))
+        return _blank(samples, self._flat, self._clipped, self._least)
 
 
 @dataclass(frozen=True)

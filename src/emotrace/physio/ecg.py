@@ -52,7 +52,9 @@ def _roughness(wave: Array, ends: Array, width: int, output: Array) -> None:
             for at in range(size):
                 local += part[at]
             if local == local:
-                count, total, squares = count + 1, total + local, squares + local * local
+                count += 1
+                total += float(local)
+                squares += float(local) ** 2
         output[row, 0], output[row, 1] = _RATE * crossings / steps, length / steps
         output[row, 2] = np.sqrt(max(squares / count - (total / count) ** 2, 0.0)) / size
 

@@ -81,6 +81,6 @@ class Eda(Stage):
 
         return Rerated(
             conductance(source, "eda", high=2.0),
-            *([band_pass(SKIN, SKIN.rate, *band, raw=False)] if band else []),
+            *([band_pass(SKIN, SKIN.rate, band[0], band[1], band[2], raw=False)] if band else []),
             Windowed(compute, past=width, hop=SKIN.rate / exact_rate(self.rate)),
         )
