@@ -4,9 +4,8 @@ python -m bench.score_face [found] [crossings] [quality] [smile] [memory]
 """
 
 import logging
-import resource
+import subprocess
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -121,19 +120,15 @@ def smile(folder: Path) -> None:
 
 
 def memory(folder: Path) -> None:
-    """Track an hour of 160x160 video at 5 frames a second, with a face in 10 s of each minute."""
+    """Predict from 160x160 video at 5 frames a second, with a face in 50 s of each minute."""
+    emotrace.fit(write_corpus(folder, 6)).save(folder / "model")
     faces = [shot(photo("001", smiling), 160) for smiling in (False, True)]
-    minute = [*faces * 25, *[np.full_like(faces[0], 90)] * 250]
-    path = write_video(folder / "hour.mp4", minute * 60, 5)
-    seconds, due, began = 0.0, 600, time.process_time()
-    for rows in tracked(read_video(Source(path)), TrackFace(rate=5)):
-        seconds += len(rows) / 5
-        if seconds >= due:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            print(
-                f"{due // 60} min: peak {peak:.0f} MB, {time.process_time() - began:.0f} s of CPU"
-            )
-            due += 600
+    minute = [*faces * 125, *[np.full_like(faces[0], 90)] * 50]
+    for minutes in (6, 60):
+        video = write_video(folder / "long.mp4", minute * minutes, 5)
+        command = ["predict", video, "--model", folder / "model", "-o", folder / "trace.csv"]
+        timed = ["time", "--format", f"{minutes} min: peak %M kB, %U s of CPU", sys.executable]
+        subprocess.run([*timed, "-m", "emotrace", *command], check=True)
 
 
 if __name__ == "__main__":

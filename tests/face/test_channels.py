@@ -19,7 +19,7 @@ from bench.score_face import RECIPE
 from bench.stitched_faces import scene, write_corpus, write_video
 from emotrace import model_files
 from emotrace.cli import app
-from emotrace.errors import ModelFileError
+from emotrace.errors import InputError, ModelFileError
 from emotrace.face import landmarker
 from emotrace.face.follow import Follower
 from tests.face.scenes import head
@@ -124,6 +124,11 @@ def test_a_video_with_silent_sound_is_predicted_from_the_chosen_face(talker, tmp
     assert "notes" not in trace
     other = command("predict", path, "--model", talker, "--face", 2)
     assert abs(other["face.valence"] - trace["face.valence"])[:5].min() > 1e-3
+
+
+def test_a_video_without_a_face_is_an_error_that_says_so(talker, tmp_path):
+    with pytest.raises(InputError, match=r"wall\.mp4: .*no face was found"):
+        emotrace.load(talker).predict(write_video(tmp_path / "wall.mp4", [scene()] * 20))
 
 
 def test_without_the_landmarker_the_voice_is_used_and_the_output_says_so(

@@ -1,6 +1,6 @@
 """The recurrence of an LSTM with peepholes (Graves 2013), and its gradient.
 
-PyTorch has no such layer, and autograd over single steps takes twice as long as this. Windows are
+PyTorch has no such layer, and autograd over single steps is slower than this. Windows are
 the last axis here, which makes each gate one block of memory.
 """
 

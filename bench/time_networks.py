@@ -1,0 +1,61 @@
+"""A batch's forward and backward pass, against the same network in plain PyTorch."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor, nn
+
+from bench.harness import Comparison, best_time
+from emotrace.nets.convolutional import Cnn
+from emotrace.nets.processor import Processor
+from emotrace.nets.recurrent import Lstm
+
+_BATCH = 128
+
+
+def _per_batch(forward: Callable[[], Tensor], batches: int) -> float:
+    def work() -> None:
+        for _ in range(batches):
+            torch.autograd.backward(forward().float().square().mean())
+
+    return best_time(work, 3) / batches
+
+
+def _cnn() -> Comparison:
+    pictures, ours = torch.randn(_BATCH, 48, 48, 1), Cnn(48)
+    planes = pictures.permute(0, 3, 1, 2).contiguous()
+    plain = nn.Sequential(
+        *(nn.Conv2d(1, 64, 5), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(64, 128, 5), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(128, 256, 5), nn.ReLU(), nn.AdaptiveAvgPool2d(2)),
+        *(nn.Flatten(), nn.Linear(1024, 300), nn.ReLU(), nn.Linear(300, 1)),
+    )
+    processor = Processor.best(mixed_precision=True)
+    mixed = _per_batch(processor.autocast()(lambda: ours(pictures)), 1)
+    peer = _per_batch(lambda: plain(planes), 1)
+    return Comparison("CNN batch", mixed, "PyTorch, float32", peer, f"ours in {processor.half}")
+
+
+def _lstm() -> Iterator[Comparison]:
+    windows, lengths = torch.randn(50, _BATCH, 10), torch.full((_BATCH,), 50)
+    ours, fused, gates = Lstm(10, 50), nn.LSTM(10, 50), nn.Linear(60, 200)
+    peepholes = torch.randn(3, 50, requires_grad=True)
+
+    def stepwise() -> Tensor:
+        state = cell = torch.zeros(_BATCH, 50)
+        for rows in windows:
+            admit, keep, emit, new = gates(torch.cat([rows, state], 1)).chunk(4, 1)
+            admitted = (admit + peepholes[0] * cell).sigmoid() * new.tanh()
+            cell = (keep + peepholes[1] * cell).sigmoid() * cell + admitted
+            state = (emit + peepholes[2] * cell).sigmoid() * cell.tanh()
+        return state
+
+    time = _per_batch(lambda: ours(windows, lengths), 10)
+    yield Comparison("LSTM batch", time, "PyTorch autograd", _per_batch(stepwise, 10))
+    peer = _per_batch(lambda: fused(windows)[0][-1], 10)
+    yield Comparison("LSTM batch", time, "torch.nn.LSTM", peer, "the peer has no peepholes")
+
+
+def compare() -> Iterator[Comparison]:
+    yield _cnn()
+    yield from _lstm()
