@@ -19,10 +19,10 @@ def read(sensor: str, name: str, channel: str | None = None) -> Signal:
     return concatenate(list(read_physio(sensor, Source(DATA / name, channel))))
 
 
-def mit_records() -> Iterator[tuple[str, Signal, Array]]:
-    """Yield each record's name, first lead and reference beat times."""
+def mit_records(lead: int) -> Iterator[tuple[str, Signal, Array]]:
+    """Yield each record's name, one lead and reference beat times."""
     for header in sorted((DATA / "mitdb").glob("*.hea")):
-        ecg = read("ecg", f"mitdb/{header.name}", "1")
+        ecg = read("ecg", f"mitdb/{header.name}", str(lead))
         marks = wfdb.read_annotations(header.with_suffix(""), annotator="atr")
         yield header.stem, ecg, marks.sample[np.isin(marks.symbol, _BEAT_SYMBOLS)] / float(ecg.rate)
 

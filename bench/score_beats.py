@@ -6,23 +6,24 @@ import sleepecg
 from bench.heartbeats import beat_times, false_and_missed, mit_records, read
 from emotrace.physio.variability import Hrv
 
-DEVELOPMENT = {"105", "108", "119", "203", "207", "228"}
 
-
-def main() -> None:
-    print("| Record | Beats | False | Missed | SleepECG false | SleepECG missed |")
+def _against_reference(lead: int) -> None:
+    print(f"| Record, lead {lead} | Beats | False | Missed | SleepECG false | SleepECG missed |")
     rows = {}
-    for name, ecg, reference in mit_records():
+    for name, ecg, reference in mit_records(lead):
         rate = float(ecg.rate)
         theirs = sleepecg.detect_heartbeats(ecg.values[:, 0].astype(float), rate) / rate
         errors = (false_and_missed(found, reference) for found in (beat_times(ecg), theirs))
         rows[name] = np.concatenate([[len(reference)], *errors])
-    groups = {"development": DEVELOPMENT, "others": rows.keys() - DEVELOPMENT, "all": set(rows)}
-    rows |= {label: sum(rows[name] for name in names) for label, names in groups.items()}
-    for name, counts in rows.items():
+    for name, counts in {**rows, "all": sum(rows.values())}.items():
         print("|", " | ".join([name, *map(str, counts)]), "|")
+    print()
 
-    print("\n| Person | Windows | Without a rate | Median error | 95th percentile |")
+
+def main() -> None:
+    _against_reference(1)
+    _against_reference(2)
+    print("| Person | Windows | Without a rate | Median error | 95th percentile |")
     stage = Hrv(window=10, measures=("heart_rate",), rate=0.1)
     for person in (1, 2, 3):
         ecg, ppg = (
