@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from emotrace.model.model import load as load
     from emotrace.model.trace import Trace as Trace
     from emotrace.recipe import Recipe as Recipe
+    from emotrace.report import write_report as write_report
     from emotrace.runner.feature_table import features as features
     from emotrace.signal import Signal as Signal
     from emotrace.simulate import simulate_corpus as simulate_corpus
@@ -35,6 +36,7 @@ _HOMES = {
     "fit": "model.fitting",
     "load": "model.model",
     "simulate_corpus": "simulate",
+    "write_report": "report",
 }
 __all__ = list(_HOMES)
 

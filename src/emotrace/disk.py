@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+from urllib.parse import quote
 
 from platformdirs import user_cache_path
 
@@ -15,6 +16,15 @@ from emotrace.errors import InputError
 def cache_folder() -> Path:
     """Return where entries go: under `EMOTRACE_CACHE`, or in the user's cache folder."""
     return Path(os.environ.get("EMOTRACE_CACHE") or user_cache_path("emotrace")) / "features"
+
+
+def relative_url(file: Path, document: Path) -> str:
+    """Return a link to a file that still works when it and the document are moved together."""
+    try:
+        way = Path(os.path.relpath(file.resolve(), document.resolve().parent))
+    except ValueError:  # on another drive
+        return file.resolve().as_uri()
+    return "./" + quote(os.fsencode(way.as_posix()))
 
 
 @contextmanager

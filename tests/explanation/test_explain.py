@@ -102,4 +102,4 @@ def test_the_command_writes_tables_plots_and_a_page_in_which_names_stay_text(tmp
     assert len([*out.glob("*.png")]) == 6
     page = (out / "m.html").read_text()
     assert "&lt;script&gt;" in page
-    assert "<script>" not in page
+    assert "<script" not in page

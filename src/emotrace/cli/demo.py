@@ -12,12 +12,17 @@ def demo(
         "demo-output"
     ),
 ) -> None:
-    """Trace a synthetic sample that ships with emotrace, and draw it."""
+    """Trace a synthetic sample that ships with emotrace, and write its report."""
     import emotrace
-    from emotrace.demo import SAMPLE, SAMPLE_TITLE
+    from emotrace.demo import SAMPLE, SAMPLE_PARTS, SAMPLE_TITLE
 
     title = Path(file).name if file else SAMPLE_TITLE
-    trace = emotrace.load().predict(file or SAMPLE)
+    model, page = emotrace.load(), output / "report.html"
+    trace = model.predict(file or SAMPLE)
     trace.to_csv(output / "trace.csv")
     trace.save_plot(output / "trace.png", title)
+    # The sample is small and ours. A user's own recording is linked, as everywhere.
+    sample = {"media": SAMPLE, "embed_media": True, "segments": SAMPLE_PARTS}
+    emotrace.write_report(trace, page, title, model=model, **({"media": file} if file else sample))
     typer.echo(f"{title}\n  {output / 'trace.csv'}\n  {output / 'trace.png'}")
+    typer.echo(f"Open the report in a browser: {page.resolve().as_uri()}")

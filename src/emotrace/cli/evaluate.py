@@ -30,6 +30,7 @@ def evaluate(
     leave_out: Annotated[str | None, _text("COLUMN", "Leave out one group at a time.")] = None,
     gold: GoldOption = None,
     json: Annotated[Path | None, _text("FILE", "Also write every score as JSON.")] = None,
+    report: Annotated[Path | None, _text("FILE", "Also write one HTML page.")] = None,
     traces: Annotated[Path | None, _text("DIR", "Also write the held-out traces.")] = None,
 ) -> None:
     """Score a recipe or a model on subjects that it has not seen."""
@@ -37,7 +38,8 @@ def evaluate(
     from emotrace.batch import trace_paths
     from emotrace.cli.score_tables import print_scores
 
-    refuse_overwriting(json, [corpus, recipe, compare])
+    for path in (json, report):
+        refuse_overwriting(path, [corpus, recipe, compare])
     rated = emotrace.Corpus.read(corpus, gold)
     unrated = [found for found in rated.recordings if found.split == "test" and not found.ratings]
     folder = traces or Path(f"{Path(recipe or 'auto').stem}-test-traces")
@@ -56,6 +58,8 @@ def evaluate(
     print_scores(scores)
     if json:
         scores.to_json(json)
+    if report:
+        emotrace.write_report(scores, report, "/".join(corpus.resolve().parts[-2:]))
     if names := paths.keys() & scores.traces.keys():
         for name in names:
             scores.traces[name].to_csv(paths[name])

@@ -33,6 +33,6 @@ def explain(
     if output:
         explanation.save(output)
     if report:
-        explanation.to_html(report)
+        emotrace.write_report(explanation, report)
     if not (output or report):
         typer.echo("For the plots and whole tables, add --report FILE or -o FOLDER.", err=True)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from emotrace.cli.options import FaceOption, refuse_overwriting, write
+from emotrace.cli.options import FaceOption
+from emotrace.cli.results import Results
 from emotrace.errors import InputError
 
 SensorOption = Annotated[
@@ -20,7 +21,11 @@ def predict(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", help="The CSV file, or the folder for a whole study."),
+        typer.Option(
+            "-o",
+            "--output",
+            help="A .csv, .parquet, .jsonl or .eaf file, or a study's folder.",
+        ),
     ] = None,
     model: Annotated[str, typer.Option(metavar="NAME|DIR", help="The model.")] = "default",
     audio: SensorOption = None,
@@ -32,6 +37,18 @@ def predict(
     ] = None,
     face: FaceOption = None,
     plot: Annotated[Path | None, typer.Option(help="Also draw the trace: PNG, SVG or PDF.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Also write one HTML page.")] = None,
+    embed_media: Annotated[
+        bool, typer.Option("--embed-media", help="Put the recording inside the page.")
+    ] = False,
+    segments: Annotated[
+        Path | None,
+        typer.Option("--segments", "--events", help="A table of start, end, label or time, label."),
+    ] = None,
+    window: Annotated[
+        float, typer.Option(min=0.001, metavar="SECONDS", help="How long an event is followed.")
+    ] = 5.0,
+    summary: Annotated[Path | None, typer.Option(help="Write a CSV row per segment.")] = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, max=1024, metavar="N", help="Processes for a study.")
     ] = None,
@@ -40,24 +57,23 @@ def predict(
     from emotrace.corpus.study import is_study
     from emotrace.model.model import load
 
+    results = Results(output, plot, report, embed_media, segments, window, summary)
     tables = dict(item.partition("=")[::2] for item in features or ())
     if not all(tables.values()):
         raise InputError("Give each table with its name, as in --features eda=table.csv.")
     sensors = {"audio": audio, "ecg": ecg, "eda": eda, "ppg": ppg}
     if recording and is_study(Path(recording)):
-        if output is None or plot or tables or any(sensors.values()):
+        if output is None or plot or report or segments or tables or any(sensors.values()):
             raise InputError(
-                f"{recording}: a study needs -o FOLDER, and takes neither --plot nor sensor files. "
-                "List those in its manifest."
+                f"{recording}: a study needs -o FOLDER, and takes no --plot, --report, --segments "
+                "or sensor files. List sensor files in its manifest."
             )
         _study(model, Path(recording), output, jobs, face)
         return
-    for path in (output, plot):
-        refuse_overwriting(path, [recording, *sensors.values(), *tables.values()])
-    trace = load(model).predict(recording, face=face, features=tables, **sensors)
-    write(trace.csv_chunks(), output)
-    if plot:
-        trace.save_plot(plot, Path(recording or "").name)
+    loaded = load(model)
+    media = (recording or audio) if {"audio", "video"} & {*loaded.sensors} else None
+    save = results.prepare(loaded, media, [recording, *sensors.values(), *tables.values()])
+    save(loaded.predict(recording, face=face, features=tables, **sensors))
 
 
 def _study(model: str, study: Path, folder: Path, jobs: int | None, face: int | None) -> None:

@@ -54,6 +54,8 @@ def print_scores(by_target: Mapping[str, Mapping[str, Any]]) -> None:
             _row(table, other["recipe"], other)
             spread = _range(other["ccc_difference_interval"])
             table.add_row("  paired difference", _number(other["ccc_difference"]), spread)
+        for name, rest in scores["without"].items():
+            _row(table, f"without {name}", rest)
         for name, baseline in scores["baselines"].items():
             _row(table, f"baseline: {name.replace('_', ' ')}", baseline, "dim")
         console.print(table)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import takewhile
 
@@ -18,7 +18,7 @@ from emotrace.dsp.kernels import THREADS
 from emotrace.errors import AbsentSensorError, InputError
 from emotrace.io.sensors import on_one_clock, read_sensor
 from emotrace.io.source import SENSORS, TABLE_PREFIX, FilePath
-from emotrace.metrics.agreement import Agreement, agreement, defined_mean
+from emotrace.metrics.agreement import Agreement, mean_agreement
 from emotrace.progress import progress
 from emotrace.signal import Signal, concatenate
 
@@ -206,8 +206,7 @@ def check_corpus(path: FilePath, gold: str | None = None) -> Findings:
     agreements, trailing = {}, {}
     for target in corpus.targets:
         if panels := [each.raters[target] for each in corpus.recordings if target in each.raters]:
-            figures = zip(*(astuple(agreement(panel.values)) for panel in panels), strict=True)
-            agreements[target] = Agreement(*(defined_mean(list(each)) for each in figures))
+            agreements[target] = mean_agreement(panel.values for panel in panels)
             if len({name for panel in panels for name in panel.columns}) <= _MOST_RATERS:
                 trailing[target] = rater_lags(panels)
     lags = _lags(corpus, probes)

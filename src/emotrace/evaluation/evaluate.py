@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from emotrace.corpus import Corpus, Recording
 from emotrace.errors import InputError
 from emotrace.evaluation.baselines import baselines
+from emotrace.evaluation.blanked import with_blanked
 from emotrace.evaluation.pairs import Pairs, pair_up
 from emotrace.evaluation.protocols import DEFAULT_FOLDS, Protocol, Round, plan, scored_split
 from emotrace.evaluation.published import add_published
@@ -34,13 +35,16 @@ class _HeldOut:
         result = cls()
         for model, recordings in models:
             tables = store.signals(model.outputs.table, recordings)
+            pairs = defaultdict[str, list[Pairs]](list)
             for recording, table in zip(recordings, tables, strict=True):
                 trace = model.outputs.trace_rows(table) if table else None
                 if trace:
                     result.traces[recording.name] = Trace(trace, model.targets)
                 for target, prior in model.provenance.prior.items():
                     if len(rated_values(recording, target)):
-                        result.pairs[target].append(pair_up(recording, target, trace, prior))
+                        pairs[target].append(pair_up(recording, target, trace, prior))
+            for target, found in pairs.items():
+                result.pairs[target] += with_blanked(found, model, target, store)
         return result
 
 
@@ -83,7 +87,7 @@ def evaluate(
     name = fixed.provenance.recipe_name if fixed else recipes[0].name
     by_target = {}
     for target, pairs in results[0].pairs.items():
-        by_target[target] = summarise(pairs, baselines(chosen.rounds, target)) | {
+        by_target[target] = summarise(target, pairs, baselines(chosen.rounds, target)) | {
             "recipe": name,
             "protocol": chosen.description,
             "optimistic": chosen.optimistic,
@@ -92,7 +96,7 @@ def evaluate(
         if len(results) > 1 and target in results[1].pairs:
             comparison = compared(pairs, results[1].pairs[target])
             by_target[target]["comparison"] = {"recipe": recipes[1].name, **comparison}
-    return Scores(by_target, results[0].traces)
+    return Scores(by_target, results[0].traces, results[0].pairs)
 
 
 def _models(

@@ -1,7 +1,7 @@
 """Held-out estimates beside the ratings that they are scored against."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Pairs:
     sd: Array
     channels: Mapping[str, Array]
     has_evidence: bool
+    without: Mapping[str, Array] = field(default_factory=dict)
+    """By channel that had evidence: the estimate when fusion goes without it."""
 
 
 def rated_times(recording: Recording, target: str) -> Array | None:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from emotrace.corpus import Recording
 from emotrace.disk import replacing
 from emotrace.evaluation.pairs import Pairs
 from emotrace.io.source import FilePath
+from emotrace.metrics.agreement import mean_agreement
 from emotrace.metrics.bootstrap import interval, resampled_ccc
 from emotrace.metrics.scores import ccc, coverage_90, interval_score_90, pcc, rmse
 from emotrace.model.trace import Trace
@@ -22,11 +24,16 @@ class Scores(dict[str, dict[str, Any]]):
     """Scores by target, as `--json` writes them. An undefined score is None."""
 
     def __init__(
-        self, by_target: Mapping[str, dict[str, Any]], traces: Mapping[str, Trace]
+        self,
+        by_target: Mapping[str, dict[str, Any]],
+        traces: Mapping[str, Trace],
+        pairs: Mapping[str, Sequence[Pairs]],
     ) -> None:
         super().__init__(by_target)
         self.traces = traces
         """Each held-out recording's trace, by name."""
+        self.pairs = pairs
+        """By target: each held-out recording's ratings and estimates."""
 
     def to_json(self, path: FilePath) -> None:
         """Write the scores."""
@@ -51,8 +58,27 @@ def _resamples(pairs: Sequence[Pairs]) -> Array:
     )
 
 
+def _without(channel: str, pairs: Sequence[Pairs]) -> dict[str, Any]:
+    """Return the scores without a channel, and how much CCC that costs."""
+    found = compared(
+        pairs, [replace(p, estimate=p.without.get(channel, p.estimate)) for p in pairs]
+    )
+    return {key.replace("difference", "cost"): value for key, value in found.items()}
+
+
+def _agreement(target: str, pairs: Sequence[Pairs]) -> dict[str, Any] | None:
+    panels = [each.recording.raters[target] for each in pairs if target in each.recording.raters]
+    if not panels:
+        return None
+    figures = asdict(mean_agreement(panel.values for panel in panels))
+    return {name: _defined(value) for name, value in figures.items()} | {
+        "raters": max(len(panel.columns) for panel in panels),
+        "recordings": len(panels),
+    }
+
+
 def summarise(
-    pairs: Sequence[Pairs], baselines: Mapping[str, Mapping[Recording, Array]]
+    target: str, pairs: Sequence[Pairs], baselines: Mapping[str, Mapping[Recording, Array]]
 ) -> dict[str, Any]:
     """Score one target."""
     estimate, sd, rating = (
@@ -82,6 +108,12 @@ def summarise(
             name: _closeness([p.channels.get(name, constant[p.recording]) for p in pairs], pairs)
             for name in channels
         },
+        "without": {
+            name: _without(name, pairs)
+            for name in channels
+            if any(name in p.without for p in pairs)
+        },
+        "rater_agreement": _agreement(target, pairs),
         "ccc_by_recording": by_recording,
     }
 

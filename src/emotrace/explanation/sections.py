@@ -1,11 +1,9 @@
 """An explanation, and the forms that it is shown in."""
 
-import base64
 import io
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,14 +20,10 @@ from emotrace.io.source import FilePath
 from emotrace.model.plot import NotebookFigure
 
 _ROWS_SHOWN = 10
-_ROWS_IN_PAGE = 100
-_STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:62rem;margin:2rem auto;padding:0 1rem}
-img{max-width:100%}div{overflow:auto;max-height:24rem}table{border-collapse:collapse;border:0}
-td,th{padding:.15rem .7rem;border:0;border-bottom:1px solid #ddd;text-align:right}
-td:first-child,th:first-child{text-align:left}h2{margin-top:3rem;border-bottom:2px solid}"""
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
+    """Return a table's cell as it is shown."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     return f"{value:.3g}" if isinstance(value, float) else str(value)
@@ -58,11 +52,11 @@ class Section:
             self.draw(figure)
         return figure
 
-    def png(self) -> bytes:
+    def png(self, dots_per_inch: int = 110) -> bytes:
         """Return the figure as a picture, or nothing."""
         picture = io.BytesIO()
         if figure := self.plot():
-            figure.savefig(picture, format="png")
+            figure.savefig(picture, format="png", dpi=dots_per_inch)
         return picture.getvalue()
 
 
@@ -95,7 +89,7 @@ class Explanation:
             for column in table.columns:
                 column.overflow = "fold"
             for row in section.table.head(_ROWS_SHOWN).itertuples(index=False):
-                table.add_row(*map(_cell, row))
+                table.add_row(*map(cell_text, row))
             if (hidden := len(section.table) - _ROWS_SHOWN) > 0:
                 table.caption = f"and {hidden:,} more"
             console.print(table)
@@ -110,22 +104,3 @@ class Explanation:
             if picture := section.png():
                 with replacing(Path(folder) / f"{name}.png") as file:
                     file.write(picture)
-
-    def to_html(self, path: FilePath) -> None:
-        """Write one page that needs no other file."""
-        parts, heading = [f"<h1>{escape(self.title)}</h1>"], None
-        for section in self:
-            if section.part != heading:
-                parts.append(f"<h2>{escape(heading := section.part)}</h2>")
-            parts.append(f"<h3>{section.topic.capitalize()}</h3><p>{escape(section.text)}</p>")
-            if picture := base64.b64encode(section.png()).decode():
-                parts.append(f'<img alt="{section.topic}" src="data:image/png;base64,{picture}">')
-            if section.listed and not section.table.empty:
-                cells = section.table.head(_ROWS_IN_PAGE).map(_cell)
-                parts.append(f"<div>{cells.to_html(index=False)}</div>")
-        with replacing(Path(path)) as file:
-            file.write(
-                '<!doctype html><html lang="en"><meta charset="utf-8">'
-                '<meta name="viewport" content="width=device-width,initial-scale=1">'
-                f"<title>{escape(self.title)}</title><style>{_STYLE}</style>{''.join(parts)}".encode()
-            )

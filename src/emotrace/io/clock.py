@@ -56,7 +56,7 @@ def time_column(table: Table) -> str:
     )
 
 
-def _clock_seconds(table: Table, name: str) -> Array:
+def _clock_seconds(table: Table, name: str, sparse: bool) -> Array:
     times = np.full(len(table), np.nan)
     for row, cell in enumerate(table.text(name)):
         if match := _CLOCK.fullmatch(cell):
@@ -68,7 +68,8 @@ def _clock_seconds(table: Table, name: str) -> Array:
                 f"the time '{cell[:40]}' is neither mm:ss nor hh:mm:ss. Write all times in one "
                 "way, counted from the start of the recording.",
             )
-    if len(times) > 1 and not (times % 60).any():
+    meant = sparse and all(cell.count(":") < 2 for cell in table.text(name))
+    if len(times) > 1 and not (times % 60).any() and not meant:
         raise InputError(
             f"{table.path}: every time is a whole minute, as when a spreadsheet takes mm:ss for "
             "hh:mm. Write the times in seconds, in a column called 'time_s'."
@@ -104,21 +105,28 @@ def _implied_unit(table: Table, name: str, times: Array, longest_step: float | N
     return 1.0
 
 
-def seconds(table: Table, name: str | None = None, longest_step: float | None = None) -> Array:
+def seconds(
+    table: Table,
+    name: str | None = None,
+    longest_step: float | None = None,
+    sparse_as: str | None = None,
+) -> Array:
     """Return each row's time in seconds.
 
     `longest_step` is for callers who know that rows cannot lie further apart, as in an ECG.
     A column without a unit whose steps are longer is then refused too.
+    `sparse_as` is for a list of events, whose steps say nothing: the column is read as if it
+    had that name, and without a unit it is in seconds.
     """
     name = name or time_column(table)
     cells = table.columns[name]
     clock = not isinstance(cells, np.ndarray) and ":" in cells[0] + cells[-1]
-    times = _clock_seconds(table, name) if clock else table.number(name)
+    times = _clock_seconds(table, name, bool(sparse_as)) if clock else table.number(name)
     if (absent := np.isnan(times)).any():
         raise table.error(int(absent.argmax()), "there is no time. Give one, or delete the row.")
     if clock:
         return times
-    written = (_parts(name) or ("", ""))[1]
+    written = (_parts(sparse_as or name) or ("", ""))[1] or ("s" if sparse_as else "")
     if written and written not in _UNITS:
         raise table.error(0, f"'{name}' holds plain numbers. Write the times as that name says.")
     unit = _UNITS[written] if written else _implied_unit(table, name, times, longest_step)

@@ -25,6 +25,13 @@ def text_line(cells: Sequence[str]) -> bytes:
     return line.getvalue().encode()
 
 
+def rounded(times: Array, values: Array) -> Array:
+    """Return times and values side by side, without digits that would be noise in print."""
+    size = np.abs(values, dtype=np.float64)
+    scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.where(size > 0, size, 1))))
+    return np.column_stack([times.round(6), np.rint(values * scale) / scale])
+
+
 def number_lines(times: Array, values: Array) -> bytes:
     """Return a line per row, with empty cells for missing values.
 
@@ -32,8 +39,7 @@ def number_lines(times: Array, values: Array) -> bytes:
     """
     if not len(times):
         return b""
-    size = np.abs(values, dtype=np.float64)
-    scale = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.where(size > 0, size, 1))))
-    rows = np.column_stack([times.round(6), np.rint(values * scale) / scale])
-    lines = msgspec.json.encode(rows.tolist())[2:-2].replace(b"],[", b"\n") + b"\n"
+    lines = (
+        msgspec.json.encode(rounded(times, values).tolist())[2:-2].replace(b"],[", b"\n") + b"\n"
+    )
     return lines.replace(b"null", b"").replace(b".0,", b",").replace(b".0\n", b"\n")

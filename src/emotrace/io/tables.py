@@ -24,6 +24,7 @@ from emotrace.io.numbers import is_number
 from emotrace.io.source import FilePath, Source
 
 LARGEST_BYTES = 2**31
+DUCKDB_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _HEAD_ROWS = 100
 """How far down a header may lie."""
 _HEAD_BYTES = 400_000
@@ -240,9 +241,8 @@ def _read_sheet(path: Path, key: Key) -> Table:
 def _read_parquet(path: Path) -> Table:
     import duckdb
 
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     try:
-        with duckdb.connect(config=dict(offline)) as connection:
+        with duckdb.connect(config=dict(DUCKDB_OFFLINE)) as connection:
             # DuckDB takes a path as a pattern or a URL, and a folder 'a=b' as a column.
             literal = glob.escape(str(path.resolve()))
             arrays = connection.read_parquet(literal, hive_partitioning=False).fetchnumpy()

@@ -1,8 +1,8 @@
 """How well raters agree. Ratings are rows by raters; an undefined figure is NaN."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass
 from itertools import combinations
 
 import numpy as np
@@ -81,3 +81,9 @@ def agreement(ratings: Array) -> Agreement:
         defined_mean(pairwise(score, ratings).ravel().tolist()) for score in (rmse, pcc, ccc)
     )
     return Agreement(error, pearson, concordance, *_intraclass(ratings))
+
+
+def mean_agreement(panels: Iterable[Array]) -> Agreement:
+    """Return each figure's mean over recordings."""
+    figures = zip(*(astuple(agreement(ratings)) for ratings in panels), strict=True)
+    return Agreement(*(defined_mean(list(each)) for each in figures))

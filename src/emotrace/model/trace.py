@@ -1,14 +1,21 @@
 """A model's output."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from emotrace.disk import replacing
 from emotrace.errors import InputError, unknown
-from emotrace.io.csv_out import number_lines, text_line
-from emotrace.io.source import FilePath
+from emotrace.io.csv_out import number_lines, rounded, text_line
+from emotrace.io.segments import Segments, read_segments
+from emotrace.io.source import FilePath, Source
+from emotrace.io.tables import DUCKDB_OFFLINE
+from emotrace.model.elan import refuse_losing_annotations, write_elan
 from emotrace.signal import Array, Signal, concatenate
 
 if TYPE_CHECKING:
@@ -17,6 +24,26 @@ if TYPE_CHECKING:
 
 _ROWS_AT_ONCE = 8192
 _PICTURE_FORMATS = ("png", "svg", "pdf", "jpg")
+_FORMATS = {
+    ".csv": "csv",
+    ".txt": "csv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".eaf": "elan",
+}
+EVENT_SECONDS = 5.0
+
+
+def format_of(path: Path) -> str:
+    """Return the format that a trace would be saved in, or say why it cannot be saved there."""
+    suffix = path.suffix.lower() or ".csv"
+    if suffix not in _FORMATS:
+        raise InputError(f"{path}: {unknown('format for a trace called', suffix, _FORMATS)}")
+    if suffix == ".eaf":
+        refuse_losing_annotations(path)
+    return _FORMATS[suffix]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +95,65 @@ class Trace:
         """Write the trace. An earlier file stays whole if this fails."""
         with replacing(Path(path)) as file:
             file.writelines(self.csv_chunks())
+
+    def jsonl_chunks(self) -> Iterator[bytes]:
+        """Yield a JSON object per row, with the numbers of the CSV and null for what is missing."""
+        names, times = ("time", *self.signal.columns), self.signal.times
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            rows = [
+                dict(zip(names, row, strict=True))
+                for row in rounded(times[some], self.signal.values[some]).tolist()
+            ]
+            for row in rows:
+                row["sensors"] = int(row["sensors"])
+            if self.notes and not first:
+                rows[0]["notes"] = " ".join(self.notes)
+            yield msgspec.json.Encoder().encode_lines(rows)
+
+    def to_jsonl(self, path: FilePath) -> None:
+        """Write the trace as JSON Lines."""
+        with replacing(Path(path)) as file:
+            file.writelines(self.jsonl_chunks())
+
+    def to_parquet(self, path: FilePath) -> None:
+        """Write the trace as Parquet, with null for what is missing."""
+        import duckdb
+
+        # DuckDB writes only to a name, which it may take for a URL.
+        with replacing(Path(path)) as file, TemporaryDirectory() as folder:
+            whole = Path(folder) / "trace.parquet"
+            with duckdb.connect(config=dict(DUCKDB_OFFLINE)) as connection:
+                connection.from_df(self.to_pandas()).write_parquet(str(whole))
+            with whole.open("rb") as written:
+                shutil.copyfileobj(written, file)
+
+    def to_elan(self, path: FilePath, media: FilePath | None = None) -> None:
+        """Write an ELAN document that links the trace as a time series, and `media` to play."""
+        playing = None if media is None else Source.parse(media).existing()
+        write_elan(Path(path), self.signal, self.targets, self.notes, playing)
+
+    def save(self, path: FilePath, media: FilePath | None = None) -> None:
+        """Write the format that the suffix names: .csv, .parquet, .jsonl or, with `media`, .eaf."""
+        {
+            "csv": self.to_csv,
+            "parquet": self.to_parquet,
+            "jsonl": self.to_jsonl,
+            "elan": lambda path: self.to_elan(path, media),
+        }[format_of(Path(path))](path)
+
+    def summarise(
+        self, segments: "FilePath | pd.DataFrame | Segments", window: float = EVENT_SECONDS
+    ) -> "pd.DataFrame":
+        """Return a row for each line of a table of start, end and label, or of time and label.
+
+        An event is followed for `window` seconds. `<target>_change` is the mean less that of the
+        `window` seconds before the start.
+        """
+        from emotrace.model.summaries import summarise
+
+        found = segments if isinstance(segments, Segments) else read_segments(segments)
+        return summarise(self.signal, self.targets, found, window)
 
     def plot(self, title: str = "") -> "Figure":
         """Return a figure of each target with its 90% band."""

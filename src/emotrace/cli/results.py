@@ -1,0 +1,82 @@
+"""The files that `emotrace predict` writes for one recording."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from emotrace.cli.options import refuse_overwriting, write
+from emotrace.errors import InputError
+
+if TYPE_CHECKING:
+    from emotrace import Model, Trace
+
+
+@dataclass(frozen=True)
+class Results:
+    """The options that say what to write."""
+
+    output: Path | None
+    plot: Path | None
+    report: Path | None
+    embed_media: bool
+    segments: Path | None
+    window: float
+    summary: Path | None
+
+    def __post_init__(self) -> None:
+        if self.embed_media and not self.report:
+            raise InputError("--embed-media is for a report. Add --report FILE.")
+        if self.segments and not (self.report or self.summary):
+            raise InputError(
+                "Segments are shown in a report or a table. Add --report or --summary."
+            )
+        if self.summary and not self.segments:
+            raise InputError("--summary needs your segments or events. Add --segments FILE.")
+
+    def prepare(
+        self, model: "Model", media: str | None, inputs: Sequence[str | None]
+    ) -> Callable[["Trace"], None]:
+        """Find every mistake that needs no trace, and return the function that writes one."""
+        import emotrace
+        from emotrace.io.csv_out import as_text
+        from emotrace.io.segments import read_segments
+        from emotrace.io.source import Source
+        from emotrace.model.trace import format_of
+        from emotrace.report.media import Media
+
+        paths = [path for path in (self.output, self.plot, self.report, self.summary) if path]
+        for place, path in enumerate(paths):
+            refuse_overwriting(path, [*inputs, self.segments])
+            if path.resolve() in map(Path.resolve, paths[:place]):
+                raise InputError(f"{path}: two outputs have this name. Give each its own.")
+        kind = format_of(self.output) if self.output else "csv"
+        segments = read_segments(self.segments) if self.segments else None
+        if self.embed_media:
+            Media.of(media, embed=True)
+        title = next((Source.parse(given).path.name for given in inputs if given), "")
+
+        def save(trace: "Trace") -> None:
+            if self.output and kind != "csv":
+                trace.save(self.output, media)
+            else:
+                write(trace.csv_chunks(), self.output)
+            if self.plot:
+                trace.save_plot(self.plot, title)
+            if self.summary and segments:
+                table = trace.summarise(segments, self.window).rename(columns=as_text)
+                table["label"] = table["label"].map(as_text)
+                write([table.to_csv(index=False, float_format="%.7g").encode()], self.summary)
+            if self.report:
+                emotrace.write_report(
+                    trace,
+                    self.report,
+                    title,
+                    media=media,
+                    embed_media=self.embed_media,
+                    model=model,
+                    segments=segments,
+                    window=self.window,
+                )
+
+        return save

@@ -1,0 +1,84 @@
+// The time that a page is at. It follows the media while that plays, and a clock otherwise.
+
+class Player {
+  constructor(first, end, onChange) {
+    Object.assign(this, { first, end, onChange, time: first, playing: false, usable: false });
+    this.media = one("#media");
+    if (this.media) this.connect(this.media, one("#unplayable"));
+  }
+
+  connect(media, note) {
+    const warn = (text) => {
+      one("span", note).textContent = text;
+      note.hidden = !text;
+    };
+    media.addEventListener("loadedmetadata", () => {
+      this.usable = true;
+      media.hidden = !media.videoWidth;
+      warn(media.videoWidth === 0 ? "This browser plays the sound, but not the picture. MP4 (H.264) or WebM would show." : "");
+      this.seek(this.time);
+      this.setPlaying(false);
+    });
+    media.addEventListener("error", () => {
+      this.usable = false;
+      media.hidden = true;
+      const causes = data.link ? "it has moved, or this browser does not know its format" : "this browser does not know its format";
+      warn(`The recording cannot be played: ${causes}. The traces still play. MP4, WebM, WAV and MP3 usually work.`);
+    });
+    media.addEventListener("play", () => this.setPlaying(true));
+    media.addEventListener("pause", () => media.ended || !this.usable || this.setPlaying(false));
+    media.addEventListener("seeking", () => {
+      if (this.follows(media.currentTime)) this.moveTo(media.currentTime);
+    });
+    one("input", note).addEventListener("change", ({ target }) => {
+      if (target.files.length) media.src = URL.createObjectURL(target.files[0]);
+    });
+    const pieces = all("script.embedded").map((piece) => bytesOf(piece.textContent));
+    media.src = data.link ?? URL.createObjectURL(new Blob(pieces));
+  }
+
+  /** Other sensors may go on after the media has ended. */
+  follows(time) {
+    return this.usable && time < this.media.duration;
+  }
+
+  moveTo(time) {
+    this.time = clamp(time, this.first, this.end);
+    this.onChange();
+  }
+
+  seek(time) {
+    this.moveTo(time);
+    if (!this.usable) return;
+    this.media.currentTime = this.time;
+    if (this.playing) this.startMedia();
+  }
+
+  startMedia() {
+    // A pause that comes before the start rejects this promise, which is no fault.
+    if (this.follows(this.time)) this.media.play().catch(() => {});
+  }
+
+  toggle() {
+    if (!this.playing && this.time >= this.end) this.seek(this.first);
+    this.setPlaying(!this.playing);
+    if (this.playing) this.startMedia();
+  }
+
+  setPlaying(playing) {
+    this.playing = playing;
+    cancelAnimationFrame(this.frame);
+    if (playing) this.tick(performance.now());
+    else this.media?.pause();
+    this.onChange();
+  }
+
+  tick(before) {
+    this.frame = requestAnimationFrame((now) => {
+      const { media } = this, elapsed = Math.max(now - before, 0) / 1000;
+      this.moveTo(this.usable && !media.ended && this.follows(this.time) ? media.currentTime : this.time + elapsed);
+      if (this.time < this.end) this.tick(now);
+      else this.setPlaying(false);
+    });
+  }
+}

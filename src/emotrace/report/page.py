@@ -1,0 +1,65 @@
+"""What all pages share: escaping, the scripts, and a policy that forbids the network."""
+
+import base64
+import hashlib
+import math
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from emotrace.disk import replacing
+from emotrace.signal import Array
+
+
+def packed(values: Array) -> str:
+    """Return numbers as base64 of float32, which keeps NaN and needs no parsing."""
+    return base64.b64encode(np.asarray(values, "<f4").tobytes()).decode()
+
+
+def _number(value: float | None, form: str = ".3f") -> str:
+    if value is None or math.isnan(value):
+        return "\u2013"
+    return format(value, form.replace(".", "z.")).replace("-", "\u2212")
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(abs(seconds) * 10), 600)
+    start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return f"{'-' * (seconds < 0)}{start}:{tenths / 10:04.1f}"
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def write_page(
+    path: Path, template: str, scripts: Sequence[str], context: Mapping[str, Any]
+) -> None:
+    """Fill a template. A page with scripts of its own also gets plotly.js and their helpers."""
+    sources = [_asset(name) for name in scripts]
+    if sources:
+        library = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+        sources = [library, "\n".join([_asset("charts.js"), *sources])]
+    hashes = (base64.b64encode(hashlib.sha256(text.encode()).digest()).decode() for text in sources)
+    environment = Environment(
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=_number, clock=_clock)
+    parts = environment.get_template(template).generate(
+        scripts=sources,
+        allowed=" ".join(f"'sha256-{mark}'" for mark in hashes) or "'none'",
+        style=_asset("style.css"),
+        version=version("emotrace"),
+        **context,
+    )
+    with replacing(path) as file:
+        file.writelines(part.encode(errors="replace") for part in parts)

@@ -1,0 +1,108 @@
+"""The page of one recording."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from emotrace.disk import relative_url
+from emotrace.errors import InputError
+from emotrace.io.segments import Segments
+from emotrace.io.source import FilePath
+from emotrace.metrics.scores import Z_90
+from emotrace.model.blanking import channel_shares
+from emotrace.model.model import Model
+from emotrace.model.trace import EVENT_SECONDS, Trace
+from emotrace.report.media import Media
+from emotrace.report.page import packed, write_page
+
+_MOST_LISTED = 1000
+
+
+def write_recording(
+    trace: Trace,
+    path: Path,
+    title: str = "",
+    *,
+    media: FilePath | None = None,
+    embed_media: bool = False,
+    model: Model | None = None,
+    segments: FilePath | pd.DataFrame | Segments | None = None,
+    window: float = EVENT_SECONDS,
+) -> None:
+    """Write the page. `emotrace.write_report` describes the options."""
+    if not len(trace):
+        raise InputError(f"{path}: the trace has no rows, so there is nothing to report.")
+    if model and set(trace.signal.columns) - set(model.outputs.table.describe([]).columns) != {
+        "sensors"
+    }:
+        raise InputError(f"{path}: the trace is another model's. Give the one that made it.")
+    signal, playing = trace.signal, Media.of(media, embed_media)
+    if playing and path.exists() and path.samefile(playing.path):
+        raise InputError(f"{path}: this is also the recording. Choose another output file.")
+    summary = None if segments is None else trace.summarise(segments, window)
+    channels, evidence = _channels(trace, model), trace["sensors"] > 0
+    data = {
+        "first": float(signal.start / signal.rate),
+        "rate": float(signal.rate),
+        "targets": trace.targets,
+        "z": Z_90,
+        "columns": {
+            name: packed(values)
+            for name, values in zip(signal.columns, signal.values.T, strict=True)
+            if not np.isnan(values).all()
+        },
+        "channels": [channel["name"] for channel in channels if channel["coverage"]],
+        "segments": [] if summary is None else summary.iloc[:, :4].to_dict("records"),
+        "link": relative_url(playing.path, path) if playing and not playing.embedded else None,
+    }
+    context = {
+        "title": title or (playing.path.name if playing else "Trace"),
+        "data": data,
+        "media": playing,
+        "notes": trace.notes,
+        "seconds": float(len(signal) / signal.rate),
+        "coverage": float(evidence.mean()),
+        "about": model.provenance if model else None,
+        "targets": [_target(trace, target) for target in trace.targets],
+        "channels": channels,
+        "window": window,
+        "listed": _MOST_LISTED,
+        "segments": [] if summary is None else summary.to_dict("records"),
+        "labels": [] if summary is None else _by_label(summary, trace.targets),
+    }
+    write_page(path, "recording.html", ["player.js", "plane.js", "recording.js"], context)
+
+
+def _target(trace: Trace, name: str) -> dict[str, Any]:
+    """Return a target's name, and the decimals that suit its scale."""
+    sd = float(np.median(trace[f"{name}_sd"]))
+    return {"name": name, "decimals": min(max(1 - math.floor(math.log10(sd or 1)), 0), 6)}
+
+
+def _channels(trace: Trace, model: Model | None) -> list[dict[str, Any]]:
+    """Return each channel's coverage and, given the model, its share in each target."""
+    columns, present = trace.signal.columns, dict[str, Any]()
+    for column in columns[columns.index("sensors") + 1 :]:
+        target = max((name for name in trace.targets if column.endswith(f".{name}")), key=len)
+        name = column.removesuffix(f".{target}")
+        present[name] = present.get(name, False) | ~np.isnan(trace[column])
+    shares = (
+        [channel_shares(model.outputs, t, trace.signal) for t in trace.targets] if model else []
+    )
+    return [
+        {"name": name, "coverage": float(rows.mean()), "shares": [by.get(name) for by in shares]}
+        for name, rows in present.items()
+    ]
+
+
+def _by_label(summary: pd.DataFrame, targets: tuple[str, ...]) -> list[dict[Any, Any]]:
+    """Average the segments that share a label, each counting once."""
+    if summary["label"].is_unique:
+        return []
+    groups = summary.groupby("label", sort=False)
+    columns = ["coverage", *targets, *(f"{target}_change" for target in targets)]
+    means = groups[columns].mean().assign(**{"rows listed": groups.size()})
+    return means.reset_index().to_dict("records")
