@@ -135,12 +135,11 @@ class Trace:
 
     def save(self, path: FilePath, media: FilePath | None = None) -> None:
         """Write the format that the suffix names: .csv, .parquet, .jsonl or, with `media`, .eaf."""
-        {
-            "csv": self.to_csv,
-            "parquet": self.to_parquet,
-            "jsonl": self.to_jsonl,
-            "elan": lambda path: self.to_elan(path, media),
-        }[format_of(Path(path))](path)
+        kind = format_of(Path(path))
+        if kind == "elan":
+            self.to_elan(path, media)
+        else:
+            {"csv": self.to_csv, "parquet": self.to_parquet, "jsonl": self.to_jsonl}[kind](path)
 
     def summarise(
         self, segments: "FilePath | pd.DataFrame | Segments", window: float = EVENT_SECONDS
