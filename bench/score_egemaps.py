@@ -1,4 +1,4 @@
-"""eGeMAPS against openSMILE: rank correlation on EmoDB, and ridge regression on CREMA-D.
+"""eGeMAPS against openSMILE: rank correlation on EmoDB and RAVDESS, and ridge on CREMA-D.
 
 `--peer` also scores openSMILE's own values on CREMA-D, which takes several minutes.
 """
@@ -51,11 +51,17 @@ def ridge_scores(table: pd.DataFrame, manifest: pd.DataFrame) -> list[float]:
     return [ccc(target, cross_val_predict(model, table, target, cv=folds)) for target in targets]
 
 
+def agreement(corpus: str) -> pd.Series:
+    """Return each parameter's rank correlation with openSMILE's, over a corpus's clips."""
+    _, (mine, theirs) = tables(corpus, [ours(), peer])
+    return mine.corrwith(theirs, method="spearman")
+
+
 def main() -> None:
-    _, (mine, theirs) = tables("emodb", [ours(), peer])
-    agreement = mine.corrwith(theirs, method="spearman")
-    print(agreement.to_string(float_format="%.3f"))
-    print(f"EmoDB: median {agreement.median():.3f}, {(agreement >= 0.8).sum()} of 88 reach 0.8")
+    agreements = pd.DataFrame({corpus: agreement(corpus) for corpus in ("emodb", "ravdess")})
+    print(agreements.to_string(float_format="%.3f"))
+    for corpus, column in agreements.items():
+        print(f"{corpus}: median {column.median():.3f}, {(column >= 0.8).sum()} of 88 reach 0.8")
 
     extractors = {"emotrace": ours(), "emotrace, textbook": ours(textbook=True)}
     if "--peer" in sys.argv:
