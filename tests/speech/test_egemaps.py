@@ -124,6 +124,11 @@ def test_missing_audio_is_left_out():
     np.testing.assert_array_equal(empty, (table.times > 2.5) & (table.times < 3))
 
 
+def test_a_mean_near_zero_gives_a_bounded_ratio():
+    table = Egemaps(window=1).apply(audio(babble(20))).to_pandas()
+    assert table.filter(like="stddevNorm").abs().max().max() == 20
+
+
 def test_slopes_skip_small_turns_and_gaps():
     corners = np.interp(range(61), [0, 10, 12, 14, 20, 40, 50, 60], [0, 5, 4.5, 7, 10, 2, 5, 1])
     contour = np.insert(corners, 30, [np.nan] * 7).astype(np.float32)
@@ -164,7 +169,8 @@ def naive_functionals(window):
         if not len(present):
             return {}
         mean = present.mean()
-        return {f"{prefix}_amean": mean, f"{prefix}_stddevNorm": present.std() / mean}
+        variation = np.clip(present.std() / mean, -20, 20)
+        return {f"{prefix}_amean": mean, f"{prefix}_stddevNorm": variation}
 
     def mean_and_sd(values):
         return (np.mean(values), np.std(values)) if len(values) else (0, 0)

@@ -46,6 +46,8 @@ _AVERAGED = [DESCRIPTORS.index(name) for name in (*_ALWAYS, *_IN_VOICED, *_IN_UN
 _FIRST_UNVOICED = len(_ALWAYS) + len(_IN_VOICED)
 _MEAN_AND_SD = np.array([STATISTICS.index("mean"), STATISTICS.index("sd")])
 _SILENCE = np.float32(1e-12)
+_MOST_VARIATION = 20
+"""Beyond this sd over mean, the mean of 400 frames is within a standard error of 0: it is noise."""
 _VALUES_AT_ONCE = 1 << 19
 
 
@@ -61,6 +63,7 @@ def _summarise(block: Array, ends: Array, width: int) -> Array:
     moments = sliding_statistics(table, ends, width, 1, _MEAN_AND_SD)
     mean = moments[:, 0]
     moments[:, 1] /= np.where(np.abs(mean) < _SILENCE, np.inf, mean)
+    moments[:, 1] = moments[:, 1].clip(-_MOST_VARIATION, _MOST_VARIATION)
     pairs = moments[:, :, :_FIRST_UNVOICED].transpose(0, 2, 1).reshape(len(ends), -1)
     parts = []
     for place, contour in enumerate([pitch, loudness]):

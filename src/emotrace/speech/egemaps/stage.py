@@ -26,6 +26,7 @@ class Egemaps(Stage):
     """The 88 eGeMAPS parameters over a trailing window, under openSMILE's eGeMAPSv02 names."""
 
     takes = "audio"
+    version = 2
     causal_counterpart = "egemaps with whole = false"
 
     window: Annotated[float, Meta(ge=0.1, le=600)] = 4.0
