@@ -29,5 +29,5 @@ bench: .venv/.all
 	touch $@
 
 .venv/.all: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(PIP) --editable ".[sensors,train,dlib,test]"
+	$(PIP) --editable ".[sensors,train,dlib,lsl,cluster,test]"
 	touch $@ .venv/.core

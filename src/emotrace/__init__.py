@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from emotrace.batch import predict_study as predict_study
     from emotrace.corpus import Corpus as Corpus
     from emotrace.errors import InputError as InputError
     from emotrace.evaluation.evaluate import evaluate as evaluate
@@ -35,6 +36,7 @@ _HOMES = {
     "features": "runner.feature_table",
     "fit": "model.fitting",
     "load": "model.model",
+    "predict_study": "batch",
     "simulate_corpus": "simulate",
     "write_report": "report",
 }

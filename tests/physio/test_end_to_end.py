@@ -85,7 +85,7 @@ def test_a_file_that_the_model_does_not_read_still_sets_the_clock(study, tmp_pat
     recipe = '[channels.skin]\ninput = "eda"\nstages = [{ stage = "skin" }, { stage = "arx" }]'
     (tmp_path / "skin.toml").write_text(recipe)
     fitted = emotrace.fit(study / "corpus.csv", tmp_path / "skin.toml")
-    assert predict_study(fitted, study / "corpus.csv", tmp_path / "out", 1).written == 3
+    assert predict_study(study / "corpus.csv", tmp_path / "out", model=fitted).written == 3
     assert pd.read_csv(tmp_path / "out" / "r0.csv")["skin.arousal"].first_valid_index() == LAG
 
 

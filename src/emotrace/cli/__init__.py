@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from emotrace.cli import cache, check, demo, evaluate, explain, features, fit, predict, simulate
+from emotrace.cli import (
+    cache,
+    check,
+    demo,
+    evaluate,
+    explain,
+    features,
+    fit,
+    live,
+    predict,
+    simulate,
+)
 from emotrace.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +29,7 @@ app = typer.Typer(
 )
 for command in (
     predict.predict,
+    live.live,
     fit.fit,
     evaluate.evaluate,
     explain.explain,

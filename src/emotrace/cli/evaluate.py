@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from emotrace.cli.options import CorpusArgument, GoldOption, refuse_overwriting
+from emotrace.cli.options import (
+    ClusterOption,
+    CorpusArgument,
+    GoldOption,
+    JobsOption,
+    refuse_overwriting,
+)
 
 
 def _text(metavar: str, help_text: str) -> typer.models.OptionInfo:
@@ -32,6 +38,8 @@ def evaluate(
     json: Annotated[Path | None, _text("FILE", "Also write every score as JSON.")] = None,
     report: Annotated[Path | None, _text("FILE", "Also write one HTML page.")] = None,
     traces: Annotated[Path | None, _text("DIR", "Also write the held-out traces.")] = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Score a recipe or a model on subjects that it has not seen."""
     import emotrace
@@ -54,6 +62,8 @@ def evaluate(
         split=split,
         folds=folds,
         leave_out=leave_out,
+        jobs=jobs,
+        cluster=cluster,
     )
     print_scores(scores)
     if json:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from emotrace.cli.options import CorpusArgument, GoldOption
+from emotrace.cli.options import ClusterOption, CorpusArgument, GoldOption, JobsOption
 
 
 def fit(
@@ -13,6 +13,8 @@ def fit(
     output: Annotated[Path, typer.Option("-o", "--output", help="The model's folder.")],
     recipe: Annotated[str, typer.Option(metavar="NAME|FILE", help="What to fit.")] = "auto",
     gold: GoldOption = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Fit a model on a rated corpus."""
     import emotrace
@@ -20,6 +22,6 @@ def fit(
 
     check_writable(output)
     chosen = emotrace.Recipe.read(recipe)
-    model = emotrace.fit(emotrace.Corpus.read(corpus, gold), chosen)
+    model = emotrace.fit(emotrace.Corpus.read(corpus, gold), chosen, jobs=jobs, cluster=cluster)
     model.save(output)
     typer.echo(f"{output}: {', '.join(model.targets)} from {', '.join(model.sensors)}.", err=True)

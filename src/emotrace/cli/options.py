@@ -15,10 +15,26 @@ CorpusArgument = Annotated[
 FaceOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Which person in the picture to follow.")
 ]
+JobsOption = Annotated[
+    int | None,
+    typer.Option(min=1, max=1024, metavar="N", help="Local processes [default: as many as pay]."),
+]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS|FILE", help="A Dask scheduler, or its scheduler file."),
+]
 GoldOption = Annotated[
     str | None,
     typer.Option(metavar="mean|avec|ewe", help="How raters are combined into one rating."),
 ]
+
+
+def named_tables(features: list[str] | None) -> dict[str, str]:
+    """Return what each `--features NAME=FILE` gave."""
+    tables = dict(item.partition("=")[::2] for item in features or ())
+    if not all(tables.values()):
+        raise InputError("Give each table with its name, as in --features eda=table.csv.")
+    return tables
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None]) -> None:

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from emotrace.cli.options import FaceOption
+from emotrace.cli.options import ClusterOption, FaceOption, JobsOption, named_tables
 from emotrace.cli.results import Results
 from emotrace.errors import InputError
+
+_FAILURES_SHOWN = 20
 
 SensorOption = Annotated[
     str | None, typer.Option(metavar="FILE[:CHANNEL]", help="A sensor's file.")
@@ -49,18 +51,15 @@ def predict(
         float, typer.Option(min=0.001, metavar="SECONDS", help="How long an event is followed.")
     ] = 5.0,
     summary: Annotated[Path | None, typer.Option(help="Write a CSV row per segment.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, max=1024, metavar="N", help="Processes for a study.")
-    ] = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
 ) -> None:
     """Turn a recording, or every recording of a study, into a trace."""
     from emotrace.corpus.study import is_study
     from emotrace.model.model import load
 
     results = Results(output, plot, report, embed_media, segments, window, summary)
-    tables = dict(item.partition("=")[::2] for item in features or ())
-    if not all(tables.values()):
-        raise InputError("Give each table with its name, as in --features eda=table.csv.")
+    tables = named_tables(features)
     sensors = {"audio": audio, "ecg": ecg, "eda": eda, "ppg": ppg}
     if recording and is_study(Path(recording)):
         if output is None or plot or report or segments or tables or any(sensors.values()):
@@ -68,20 +67,28 @@ def predict(
                 f"{recording}: a study needs -o FOLDER, and takes no --plot, --report, --segments "
                 "or sensor files. List sensor files in its manifest."
             )
-        _study(model, Path(recording), output, jobs, face)
+        _study(model, recording, output, face, jobs, cluster)
         return
+    if cluster is not None:
+        raise InputError("--cluster is for a study. Give a manifest or a folder, or leave it out.")
     loaded = load(model)
     media = (recording or audio) if {"audio", "video"} & {*loaded.sensors} else None
     save = results.prepare(loaded, media, [recording, *sensors.values(), *tables.values()])
     save(loaded.predict(recording, face=face, features=tables, **sensors))
 
 
-def _study(model: str, study: Path, folder: Path, jobs: int | None, face: int | None) -> None:
+def _study(
+    model: str, study: str, folder: Path, face: int | None, jobs: int | None, cluster: str | None
+) -> None:
     from emotrace.batch import predict_study
-    from emotrace.model.model import load
 
-    outcome = predict_study(load(model), study, folder, jobs, face)
-    typer.echo(f"{folder}: {outcome.written} traces written, {outcome.kept} up to date.", err=True)
-    if outcome.failures:
-        lines = "".join(f"\n  {name}: {cause}" for name, cause in outcome.failures.items())
-        raise InputError(f"{len(outcome.failures)} failed. A rerun tries only these:{lines}")
+    outcome = predict_study(study, folder, model=model, face=face, jobs=jobs, cluster=cluster)
+    typer.echo(
+        f"{folder}: {outcome.written} traces written, {outcome.kept} up to date. "
+        f"The summary is {outcome.summary}.",
+        err=True,
+    )
+    if failures := [f"\n  {name}: {cause}" for name, cause in outcome.failures.items()]:
+        more = "\n  The summary has the rest." * (len(failures) > _FAILURES_SHOWN)
+        shown = "".join(failures[:_FAILURES_SHOWN])
+        raise InputError(f"{len(failures)} failed. A rerun tries only these:{shown}{more}")

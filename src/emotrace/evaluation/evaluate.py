@@ -1,8 +1,9 @@
 """`emotrace.evaluate`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from emotrace.corpus import Corpus, Recording
 from emotrace.errors import InputError
@@ -17,9 +18,10 @@ from emotrace.model.fitting import Fitting, about, fingerprints, targets_of
 from emotrace.model.model import Model, load
 from emotrace.model.ratings import rated_values
 from emotrace.model.trace import Trace
-from emotrace.progress import progress
 from emotrace.recipe import Recipe
+from emotrace.runner.pools import Cluster
 from emotrace.runner.store import Store
+from emotrace.runner.workers import WORTH_REFITTING, Workers
 from emotrace.stage.training import deal
 
 
@@ -58,31 +60,37 @@ def evaluate(
     split: str | None = None,
     folds: int | None = None,
     leave_out: str | None = None,
+    jobs: int | None = None,
+    cluster: Cluster | None = None,
 ) -> Scores:
     """Score a recipe (by default `auto`) or a fitted `model` on subjects that it has not seen.
 
     The corpus's own splits or folds are used, unless `folds` (of subjects) or `leave_out` (a
     manifest column) is given. `split` picks dev or test. The protocol "tune-on-dev" is the
-    papers', and optimistic. `compare` is a second recipe, scored on the same rounds.
+    papers', and optimistic. `compare` is a second recipe, scored on the same rounds. The work
+    goes to `jobs` local processes, or to a Dask `cluster`.
     """
     if model is not None and (recipe or compare or folds or leave_out or protocol != "held-out"):
         raise InputError("A fitted model is scored as it is. Give a recipe or a model, not both.")
     fixed = None if model is None else load(model)
     recipes = [Recipe.read(given) for given in (recipe or "auto", compare) if given and not fixed]
     corpus = corpus if isinstance(corpus, Corpus) else Corpus.read(corpus)
-    store = Store(corpus.recordings)
+    workers = Workers(jobs, cluster)
     try:
+        store = Store(corpus.recordings, workers)
         if fixed:
             chosen, scored = _plan_for_model(fixed, corpus, split)
             results = [_HeldOut.of([(fixed, scored)], store)]
         else:
             targets_of(recipes[0], corpus.recordings)
             chosen = plan(corpus.recordings, protocol, split, folds, leave_out)
-            results = [_HeldOut.of(_models(each, chosen, store), store) for each in recipes]
+            results = [_all_rounds(each, chosen.rounds, store) for each in recipes]
         if not results[0].pairs:
             raise InputError("No held-out recording is rated for these targets. Check the splits.")
     except InputError as error:
         raise about(corpus, error) from error
+    finally:
+        workers.close()
 
     name = fixed.provenance.recipe_name if fixed else recipes[0].name
     by_target = {}
@@ -99,17 +107,26 @@ def evaluate(
     return Scores(by_target, results[0].traces, results[0].pairs)
 
 
-def _models(
-    recipe: Recipe, protocol: Protocol, store: Store
-) -> Iterator[tuple[Model, list[Recording]]]:
-    """Yield each model with the recordings to score it on. A dev subject has its own fusion."""
-    for each in progress(protocol.rounds, "Folds"):
-        fitting = Fitting(recipe, each.train, store, each.tune_on)
-        groups = defaultdict[str | None, list[Recording]](list)
-        for found in each.held_out:
-            groups[found.subject if found in each.tune_on else None].append(found)
-        for left_out, recordings in groups.items():
-            yield fitting.model(left_out), recordings
+def _all_rounds(recipe: Recipe, rounds: Sequence[Round], store: Store) -> _HeldOut:
+    """The first round stays here, and spreads the features that the others then find cached."""
+    result, work = _HeldOut(), partial(_one_round, recipe, rounds, store)
+    parts = store.workers.each(work, range(len(rounds)), "Folds", WORTH_REFITTING, first_here=True)
+    for each, part in zip(rounds, parts, strict=True):
+        ours = {found.name: found for found in each.held_out}  # a worker returns copies
+        result.traces |= part.traces
+        for target, pairs in part.pairs.items():
+            result.pairs[target] += (replace(p, recording=ours[p.recording.name]) for p in pairs)
+    return result
+
+
+def _one_round(recipe: Recipe, rounds: Sequence[Round], store: Store, number: int) -> _HeldOut:
+    """Fit, and score what is held out. A dev subject has its own fusion."""
+    each = rounds[number]
+    fitting = Fitting(recipe, each.train, store, each.tune_on)
+    groups = defaultdict[str | None, list[Recording]](list)
+    for found in each.held_out:
+        groups[found.subject if found in each.tune_on else None].append(found)
+    return _HeldOut.of(((fitting.model(name), group) for name, group in groups.items()), store)
 
 
 def _plan_for_model(

@@ -54,7 +54,7 @@ class Resampler(Run):
         return rows
 
 
-def _mixed(samples: Array) -> Array:
+def mixed(samples: Array) -> Array:
     """Return the mean of the channels as one float32 column, scaled to -1..1."""
     kind, channels = samples.dtype.kind, samples.shape[1]
     # Adding whole channels is many times faster than a mean along so short an axis.
@@ -84,7 +84,7 @@ def mono(samples: ArrayLike) -> Array:
         given = given.reshape(-1, 1)
     elif given.shape[1] > max(_MOST_CHANNELS, len(given)):
         given = given.T
-    return _mixed(given)
+    return mixed(given)
 
 
 def _chosen(samples: Array, source: Source) -> Array:
@@ -109,7 +109,7 @@ def _stretches(source: Source) -> Iterator[tuple[int, Array | None]]:
                 if not abs(batch.time) < LONGEST_SECONDS:
                     raise InputError("The sound is over a week off the clock. Check its offset.")
                 rate, first, resampler = batch.rate, AUDIO.rows(batch.time), Resampler(batch.rate)
-            yield first, resampler.push(_mixed(_chosen(batch.samples, source)))
+            yield first, resampler.push(mixed(_chosen(batch.samples, source)))
         except InputError as error:
             raise InputError(f"{source.path}: {error}") from error
         due = batch.time + len(batch.samples) / batch.rate

@@ -24,7 +24,9 @@ from emotrace.progress import progress
 from emotrace.recipe import Recipe
 from emotrace.regress.arx import Arx
 from emotrace.runner.graph import Input, Join, Node, Step, upstream
+from emotrace.runner.pools import Cluster
 from emotrace.runner.store import Store
+from emotrace.runner.workers import Workers
 from emotrace.signal import Signal, exact_rate
 
 log = logging.getLogger(__name__)
@@ -33,20 +35,28 @@ SLOWEST_RATE, CLIP_RATE, FASTEST_RATE = Fraction(1), Fraction(10), Fraction(25)
 _RESERVED = ("time", "sensors")
 
 
-def fit(corpus: Corpus | FilePath, recipe: Recipe | FilePath = "auto") -> Model:
+def fit(
+    corpus: Corpus | FilePath,
+    recipe: Recipe | FilePath = "auto",
+    *,
+    jobs: int | None = None,
+    cluster: Cluster | None = None,
+) -> Model:
     """Fit a recipe on a rated corpus. If it has splits, only `train` is used.
 
-    Listed settings are searched on held-out training subjects.
+    Listed settings are searched on held-out training subjects. Features and searches go to
+    `jobs` local processes, or to a Dask `cluster`.
     """
     recipe = Recipe.read(recipe)
     corpus = corpus if isinstance(corpus, Corpus) else Corpus.read(corpus)
     training = [found for found in corpus.recordings if found.split in (None, "train")]
     if len(training) < len(corpus.recordings):
         log.info("Training on the %d recordings of the train split.", len(training))
-    try:
-        return Fitting(recipe, training, Store(training)).explained_model()
-    except InputError as error:
-        raise about(corpus, error) from error
+    with Workers(jobs, cluster) as workers:
+        try:
+            return Fitting(recipe, training, Store(training, workers)).explained_model()
+        except InputError as error:
+            raise about(corpus, error) from error
 
 
 def about(corpus: Corpus, error: InputError) -> InputError:

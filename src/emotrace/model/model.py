@@ -12,7 +12,7 @@ from emotrace.model import storage
 from emotrace.model.outputs import Outputs
 from emotrace.model.sensors import Given, Readers, sensors_in_one_file
 from emotrace.model.storage import Provenance
-from emotrace.model.stream import Stream
+from emotrace.model.stream import PATIENCE, Stream
 from emotrace.model.trace import Trace
 from emotrace.progress import progress
 from emotrace.runner.live import run
@@ -57,7 +57,10 @@ class Model:
         and `ppg`, and each table in `features`, is a file, `FILE:CHANNEL` or `(samples, rate)`.
         `face` picks a person in the picture.
         """
-        given = self.outputs.by_input(sensors, features)
+        return self.read(self.readers(recording, self.outputs.by_input(sensors, features)), face)
+
+    def readers(self, recording: FilePath | None, given: Mapping[str, Given]) -> Readers:
+        """Return the sensors that are given by name, and those to look for in a recording."""
         sought: dict[str, Given] = {}
         if isinstance(recording, str | PathLike):
             source = Source.parse(recording)
@@ -66,8 +69,7 @@ class Model:
             sought = self.outputs.by_input({n: picture if n == "video" else source for n in names})
         elif recording is not None:
             raise InputError("Give samples with their sensor and rate: audio=(samples, 16000).")
-        optional = frozenset(sought.keys() - given.keys())
-        return self.read(Readers(self.outputs, sought | given, optional), face)
+        return Readers(self.outputs, {**sought, **given}, frozenset(sought.keys() - given.keys()))
 
     def read(self, readers: Readers, face: int | None) -> Trace:
         """Run the model over a recording's sensors."""
@@ -90,10 +92,14 @@ class Model:
         *,
         face: int | None = None,
         features: Mapping[str, float] | None = None,
+        patience: float = PATIENCE,
         **rates: float,
     ) -> Stream:
-        """Start a live run, given each sensor's rate, as in `stream(audio=16000)`."""
-        return Stream(self.outputs, self.outputs.by_input(rates, features), face)
+        """Start a live run, given each sensor's rate, as in `stream(audio=16000)`.
+
+        A sensor that is silent while another gives `patience` seconds is missing until it returns.
+        """
+        return Stream(self.outputs, self.outputs.by_input(rates, features), face, patience)
 
     def save(self, folder: FilePath) -> None:
         """Store the model as a folder. An earlier model there stays whole if this fails."""

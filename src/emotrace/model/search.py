@@ -1,14 +1,19 @@
 """Choosing among a regressor's listed settings, on held-out training subjects."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from emotrace.metrics.scores import ccc_with_gaps
+from emotrace.model.lessons import Lessons
 from emotrace.progress import progress
+from emotrace.runner.graph import Node, estimates
+from emotrace.runner.workers import WORTH_REFITTING, Workers
+from emotrace.signal import Array
 from emotrace.stage import Regressor, Training
 
 
@@ -33,7 +38,13 @@ class Outcome:
         ]
 
 
-def search(candidates: Sequence[Regressor], data: Training) -> Outcome:
+def _screen_alone(data: Training, stage: Regressor) -> Array:
+    return next(type(stage).screen([stage], data))
+
+
+def search(
+    candidates: Sequence[Regressor], data: Training, workers: Workers | None = None
+) -> Outcome:
     """Score candidates by joined CCC."""
     kind = type(candidates[0])
     ratings = np.concatenate(data.ratings)
@@ -47,8 +58,12 @@ def search(candidates: Sequence[Regressor], data: Training) -> Outcome:
 
     def score(stages: Sequence[Regressor]) -> list[float]:
         new = [stage for stage in stages if stage not in scores]
-        estimates = progress(kind.screen(new, data), "Searching", len(new)) if new else ()
-        for stage, estimate in zip(new, estimates, strict=True):
+        screened: Iterable[Array]
+        if workers and kind.searched_apart:
+            screened = workers.each(partial(_screen_alone, data), new, "Searching", WORTH_REFITTING)
+        else:
+            screened = progress(kind.screen(new, data), "Searching", len(new)) if new else ()
+        for stage, estimate in zip(new, screened, strict=True):
             scores[stage] = ccc_with_gaps(estimate, ratings)
         return [scores[stage] for stage in stages]
 
@@ -56,8 +71,27 @@ def search(candidates: Sequence[Regressor], data: Training) -> Outcome:
     return Outcome(kind.choose(suited or candidates, score), scores)
 
 
+def _search_on(
+    candidates: Sequence[Regressor], lessons: Lessons, target: str, node: Node
+) -> Outcome:
+    return search(candidates, lessons.data(node, target)[0], lessons.store.workers)
+
+
+def search_each(
+    candidates: Sequence[Regressor], lessons: Lessons, target: str, inputs: Sequence[Node]
+) -> Iterator[Outcome]:
+    """Search on each input. Earlier stages' held-out estimates are known in this process only."""
+    if len(inputs) == 1 or any(map(estimates, inputs)):
+        return map(partial(_search_on, candidates, lessons, target), inputs)
+    lessons.signals(inputs[0])  # so that workers find what the inputs share in the cache
+    work = partial(_search_on, candidates, replace(lessons, _held_out={}), target)
+    return lessons.store.workers.each(work, inputs, "Inputs", WORTH_REFITTING)
+
+
 def explore(
-    inputs: Sequence[Mapping[str, Any]], outcome_on: Callable[[int], Outcome], stepwise: bool
+    inputs: Sequence[Mapping[str, Any]],
+    outcomes_on: Callable[[Sequence[int]], Iterable[Outcome]],
+    stepwise: bool,
 ) -> dict[int, Outcome]:
     """Try a regressor's possible inputs, each known by the settings that led to it.
 
@@ -67,7 +101,7 @@ def explore(
     outcomes: dict[int, Outcome] = {}
     wanted: Sequence[int] = [0] if stepwise else range(len(inputs))
     while wanted:
-        outcomes |= {index: outcome_on(index) for index in wanted}
+        outcomes |= zip(wanted, outcomes_on(wanted), strict=True)
         best = inputs[max(outcomes, key=lambda index: outcomes[index].score)]
         wanted = [
             index

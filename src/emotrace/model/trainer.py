@@ -11,7 +11,7 @@ from emotrace.errors import InputError
 from emotrace.io.source import TABLE_PREFIX
 from emotrace.model.lessons import Lessons
 from emotrace.model.remembered import Result, remembered
-from emotrace.model.search import explore, search
+from emotrace.model.search import explore, search_each
 from emotrace.recipe import Channel, StageChoice
 from emotrace.recipe.choice import MOST_CANDIDATES
 from emotrace.runner.graph import Input, Join, Node, Step, sensors_of
@@ -116,7 +116,9 @@ class Trainer:
             if len(candidates) > 1 or len(branches) > 1:
                 outcomes = explore(
                     [branch.choices for branch in branches],
-                    lambda n: search(candidates, lessons.data(branches[n].node, target)[0]),
+                    lambda ns: search_each(
+                        candidates, lessons, target, [branches[n].node for n in ns]
+                    ),
                     channel.stepwise,
                 )
                 for index, outcome in outcomes.items():

@@ -106,6 +106,8 @@ class Lesson:
 class Network(Schedule, Regressor):
     """A regressor that PyTorch trains and ONNX Runtime runs."""
 
+    searched_apart = True
+
     delay: Delay = 0.0
     folds: Folds = INNER_FOLDS
     """The folds that give held-out estimates. A fit costs about this many full trainings."""

@@ -38,16 +38,19 @@ class Runner:
 
     def push(self, chunks: Mapping[str, Array], ending: Collection[str] = ()) -> Signal:
         """Take new rows by sensor, and the sensors that end with them. Return the new output."""
-        rows: dict[str, Array | None] = {
-            self._sensors[name]: chunk for name, chunk in chunks.items()
-        }
+        rows = {self._sensors[name]: chunk for name, chunk in chunks.items()}
         self._ended.update(self._sensors[name] for name in ending)
+        news = {*rows, *(self._sensors[name] for name in ending)}
         for key, sources, feed in self._feeds:
-            if key not in self._ended:
+            # Most live pushes complete no row of features, and then nothing after them is called.
+            if not news.isdisjoint(sources) and key not in self._ended:
                 ended = [source in self._ended for source in sources]
-                rows[key] = feed([rows.get(source) for source in sources], ended)
+                if (made := feed([rows.get(source) for source in sources], ended)) is not None:
+                    rows[key] = made
+                    news.add(key)
                 if all(ended):
                     self._ended.add(key)
+                    news.add(key)
         output = self.layouts[self._output].signal(rows.get(self._output), self._emitted)
         self._emitted += len(output)
         return output

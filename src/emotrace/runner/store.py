@@ -15,10 +15,9 @@ from emotrace.errors import AbsentSensorError
 from emotrace.io.digest import source_digest
 from emotrace.io.sensors import on_one_clock, read_sensor
 from emotrace.io.source import Source
-from emotrace.progress import progress
 from emotrace.runner.graph import Input, Node, Step, apply, digest
 from emotrace.runner.live import run
-from emotrace.runner.workers import each
+from emotrace.runner.workers import Workers
 from emotrace.signal import Layout, Signal, concatenate
 
 _MEMORY_BYTES = 2 << 30
@@ -64,10 +63,15 @@ def _size(signal: Signal | None) -> int:
 class Store:
     """Shared by every fold, target and search, so that none repeats another's work."""
 
-    def __init__(self, recordings: Sequence[Recording]) -> None:
+    def __init__(self, recordings: Sequence[Recording], workers: Workers | None = None) -> None:
+        self.workers = workers or Workers()
         self._sources = {found: on_one_clock(found.sources) for found in recordings}
         self._kept: LRUCache[tuple[str, Recording], Signal | None] = LRUCache(_MEMORY_BYTES, _size)
         self._layouts: dict[tuple[str, Recording], Layout] = {}
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker's copy starts from the disk cache, and shares the memory with its fellows."""
+        return vars(self) | {"_kept": LRUCache(_MEMORY_BYTES // 4, _size)}
 
     @cached_property
     def digest(self) -> str:
@@ -105,7 +109,7 @@ class Store:
         if wanted := [recording for recording in recordings if recording not in found]:
             for recording, signal in zip(wanted, self._compute(node, wanted), strict=True):
                 found[recording] = signal
-                if _size(signal) < _MEMORY_BYTES:
+                if _size(signal) < self._kept.maxsize:
                     self._kept[key, recording] = signal
         return [found[recording] for recording in recordings]
 
@@ -156,7 +160,7 @@ class Store:
                 results[position] = cache.load(key)
                 if results[position] is None:
                     jobs[position] = _Job(key, output, first, origin)
-        computed = progress(each(_Job.compute, list(jobs.values())), "Features", len(jobs))
+        computed = self.workers.each(_Job.compute, list(jobs.values()), "Features")
         for (position, job), signal in zip(jobs.items(), computed, strict=True):
             large = signal is not None and signal.values.nbytes > cache.MAPPED_BYTES
             results[position] = (cache.load(job.key) if large else None) or signal

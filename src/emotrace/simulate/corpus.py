@@ -8,8 +8,7 @@ from emotrace.corpus.layouts import SYNTHETIC, SYNTHETIC_RECORD
 from emotrace.errors import InputError
 from emotrace.io.csv_out import text_line
 from emotrace.io.source import FilePath
-from emotrace.progress import progress
-from emotrace.runner.workers import each
+from emotrace.runner.workers import Workers
 from emotrace.simulate.episode import SENSORS, TARGETS
 from emotrace.simulate.files import Job, write_recording
 from emotrace.simulate.folder import filling
@@ -99,7 +98,8 @@ def simulate_corpus(
     with filling(folder, [*texts, *files], record) as work:
         portraits = iter(photos.values())
         jobs = [Job(work.absolute(), plan, one, next(portraits, None)) for one in episodes]
-        list(progress(each(write_recording, jobs), "Simulating", len(jobs)))
+        with Workers() as workers:
+            list(workers.each(write_recording, jobs, "Simulating"))
         for name, text in texts.items():
             (work / name).write_bytes(text)
     return folder

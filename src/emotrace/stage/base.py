@@ -68,6 +68,9 @@ class Regressor(Learner):
     Its input is always at the recipe's rate. It gives NaN where it has no evidence.
     """
 
+    searched_apart: ClassVar[bool] = False
+    """Whether candidates share no work in a search, so that each may go to another worker."""
+
     def describe(self, source: Layout) -> Layout:
         return Layout(source.rate, ("estimate",))
 

@@ -1,0 +1,104 @@
+"""What a worker does for a study."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from emotrace.batch.summary import Figures, figures_of
+from emotrace.corpus import Recording
+from emotrace.errors import InputError
+from emotrace.io.digest import source_digest
+from emotrace.io.sensors import on_one_clock
+from emotrace.io.source import Source
+from emotrace.model.model import Model
+from emotrace.model.sensors import Readers
+from emotrace.model.trace import Trace
+from emotrace.runner.batches import Failure, attempt
+from emotrace.runner.graph import digest
+from emotrace.runner.store import Store
+from emotrace.runner.workers import Workers
+from emotrace.signal import Signal
+
+Group = Sequence[Recording]
+"""Recordings whose traces depend on one another."""
+
+
+@dataclass(frozen=True)
+class Made:
+    """One recording's trace, ready to be written."""
+
+    csv: bytes
+    made_from: str
+    figures: Figures
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """Turns a group of recordings into their traces."""
+
+    model: Model
+
+    def groups(self, recordings: Iterable[Recording], face: int | None) -> list[Group]:
+        """Return each recording alone, or each subject's if a stage spans them as in training."""
+        spans = any(step.stage.spans_subject for step in self.model.outputs.steps)
+        groups = defaultdict[str, list[Recording]](list)
+        for found in recordings:
+            sources = dict(found.sources)
+            if video := sources.get("video"):
+                sources["video"] = replace(video, face=video.face or face)
+            bare = Recording(found.name, found.subject, sources)  # workers need no ratings
+            groups[found.subject if spans else found.name].append(bare)
+        return list(groups.values())
+
+    def made_from(self, group: Group) -> str:
+        """Return a hash of the model and of the group's files. A broken one counts by its fault."""
+        return digest(self.model.outputs.table.key, [attempt(self._files, r) for r in group])
+
+    def _sources(self, recording: Recording) -> Mapping[str, Source]:
+        # A file that the model does not read may still be the one that sets time 0.
+        placed = on_one_clock(recording.sources)
+        return {name: s for name, s in placed.items() if name in self.model.outputs.inputs}
+
+    def _files(self, recording: Recording) -> object:
+        sources = self._sources(recording).items()
+        return recording.name, [
+            (n, source_digest(s), s.channel, s.offset, s.face) for n, s in sources
+        ]
+
+    def __call__(self, group: Group) -> list[Made | Failure]:
+        made_from = self.made_from(group)
+        traces = self._together(group) if len(group) > 1 else [attempt(self._alone, group[0])]
+        return [
+            trace
+            if isinstance(trace, Failure)
+            # One made with a sensor short is made again next time.
+            else Made(
+                b"".join(trace.csv_chunks()), "?" if trace.notes else made_from, figures_of(trace)
+            )
+            for trace in traces
+        ]
+
+    def _alone(self, recording: Recording) -> Trace:
+        if not (sources := self._sources(recording)):
+            sensors = ", ".join(self.model.sensors)
+            raise InputError(f"It has none of the model's sensors: {sensors}.")
+        readers = Readers(self.model.outputs, sources, frozenset({"audio", "video"}))
+        return self.model.read(readers, sources["video"].face if "video" in sources else None)
+
+    def _together(self, group: Group) -> list[Trace | Failure]:
+        """Leave out recordings that fail alone. Trying them fills the cache with features."""
+        table = self.model.outputs.table
+        tried = {
+            r: attempt(lambda one: Store([one], Workers(1)).signals(table, [one]), r) for r in group
+        }
+        failures = {r: outcome for r, outcome in tried.items() if isinstance(outcome, Failure)}
+        good = [found for found in group if found not in failures]
+        tables = dict(zip(good, Store(good, Workers(1)).signals(table, good), strict=True))
+        return [failures.get(r) or attempt(partial(self._traced, tables[r]), r) for r in group]
+
+    def _traced(self, table: Signal | None, recording: Recording) -> Trace:
+        rows = self.model.outputs.trace_rows(table) if table else None
+        if rows and rows.column("sensors").any():
+            return Trace(rows, self.model.targets)
+        return self._alone(recording)  # which says why there is no evidence

@@ -1,0 +1,88 @@
+"""`emotrace live`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from emotrace.cli.options import FaceOption, named_tables
+from emotrace.errors import InputError
+
+
+def _option(metavar: str, help_text: str, **limits: Any) -> Any:
+    return typer.Option(metavar=metavar, help=help_text, **limits)
+
+
+BodyOption = Annotated[str | None, _option("SOURCE", "lsl:NAME[:CHANNEL] or FILE[:CHANNEL].")]
+
+
+def live(
+    recording: Annotated[
+        str | None, typer.Argument(help="A file to replay, or - for raw sound on standard input.")
+    ] = None,
+    model: Annotated[str, _option("NAME|DIR", "The model.")] = "default",
+    audio: Annotated[str | None, _option("SOURCE", "mic[:DEVICE], lsl:NAME, - or a file.")] = None,
+    video: Annotated[str | None, _option("SOURCE", "camera[:DEVICE] or a file.")] = None,
+    ecg: BodyOption = None,
+    eda: BodyOption = None,
+    ppg: BodyOption = None,
+    features: Annotated[
+        list[str] | None, _option("NAME=SOURCE", "Ready-made features: lsl:NAME or a file.")
+    ] = None,
+    face: FaceOption = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", help="A new .jsonl or .csv file, or - for JSON Lines here."),
+    ] = None,
+    outlet: Annotated[
+        str | None, _option("NAME", "Announce the rows on the network, as an LSL stream.")
+    ] = None,
+    seconds: Annotated[float | None, _option("S", "Stop after this long.", min=0.1)] = None,
+    patience: Annotated[
+        float, _option("S", "How long to wait for a sensor that gives nothing.", min=0.1, max=600)
+    ] = 2.0,
+    speed: Annotated[float, _option("X", "Replay files this many times as fast.", min=0.01)] = 1.0,
+    rate: Annotated[int, _option("HZ", "Of raw sound.", min=1)] = 16_000,
+    encoding: Annotated[str, _option("s16le|s32le|f32le|u8", "Of raw sound.")] = "s16le",
+    channels: Annotated[int, _option("N", "Of raw sound.", min=1, max=64)] = 1,
+    list_: Annotated[bool, typer.Option("--list", help="Show microphones and cameras.")] = False,
+) -> None:
+    """Estimate as it happens. With no source named, from the microphone."""
+    from emotrace.live.outputs import check_output, deliver
+    from emotrace.live.pcm import PcmFormat
+    from emotrace.live.session import Session
+    from emotrace.live.sources import open_feeds
+    from emotrace.model.model import load
+
+    if list_:
+        return _list_devices()
+    if any(math.isnan(number or 0) for number in (seconds, patience, speed)):
+        raise InputError("--seconds, --patience and --speed each take a number.")
+    if output and str(output) != "-":
+        check_output(output)
+    loaded = load(model)
+    sensors = {"audio": audio, "video": video, "ecg": ecg, "eda": eda, "ppg": ppg}
+    pcm = PcmFormat(rate, encoding, channels)
+    feeds = open_feeds(loaded, recording, sensors, named_tables(features), pcm, speed)
+    session = Session(loaded, feeds, face, patience)
+    count, with_evidence = deliver(session, loaded, output, outlet, seconds or math.inf)
+    where = f"{output}: " if output and str(output) != "-" else ""
+    typer.echo(f"{where}{count} rows, {with_evidence} with evidence.", err=True)
+    if not (with_evidence or session.interrupted):
+        raise InputError(
+            f"There was no evidence to estimate from in {', '.join(session.sensors)}. Check that "
+            "the source is the right one, and that it is not muted, covered or out of contact."
+        )
+    return None
+
+
+def _list_devices() -> None:
+    from emotrace.live.devices import list_devices
+
+    for sensor, kind in {"audio": "mic", "video": "camera"}.items():
+        devices = list_devices(sensor)
+        for name, description in devices.items():
+            typer.echo(f"--{sensor} {kind}:{name}\t{description}")
+        if not devices:
+            typer.echo(f"No {kind} was found.")

@@ -1,0 +1,176 @@
+"""The two places where batches can go: local processes, and a Dask cluster."""
+
+import logging
+import os
+import signal
+from abc import ABC, abstractmethod
+from concurrent.futures import BrokenExecutor
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+from cachetools import TTLCache, cached
+
+from emotrace.errors import InputError, import_extra
+from emotrace.runner.batches import Report, run_batch
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger(__name__)
+
+Cluster: TypeAlias = Union[str, "Client"]
+"""A Dask scheduler's address, its scheduler file, or a client that is connected to it."""
+
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_IDLE_SECONDS = 300
+"""After which a process ends by itself, as it must if its parent was killed."""
+_CONNECT_SECONDS = 10
+
+
+@cache
+def cores() -> int:
+    """Return how many cores this process may use, also inside a container or a batch job."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+class Pool(ABC):
+    """Runs batches elsewhere."""
+
+    def share(self, work: bytes) -> object:
+        """Return what `submit` needs to name some packed work."""
+        return work
+
+    @abstractmethod
+    def room(self) -> int:
+        """Return how many batches can run at once."""
+
+    @abstractmethod
+    def submit(self, shared: object, jobs: bytes) -> Any:
+        """Start a batch, and return a future."""
+
+    @abstractmethod
+    def collect(self, future: Any) -> Report | None:
+        """Return an ended batch's report, or None if its worker died."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Give up on whatever still runs."""
+
+
+def _leave_ctrl_c_to_the_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+class LocalPool(Pool):
+    """Each process has an executor of its own, so that a death costs only its own batch."""
+
+    def __init__(self, processes: int) -> None:
+        self._processes = processes
+        threads = str(max(cores() // processes, 1))
+        self._settings = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
+        self._settings["PYTHONFAULTHANDLER"] = os.environ.get("PYTHONFAULTHANDLER", "")
+        self._idle: list[Any] = []
+        self._busy: dict[Any, Any] = {}
+
+    def room(self) -> int:
+        return self._processes
+
+    def submit(self, shared: object, jobs: bytes) -> Any:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        if self._idle:
+            executor = self._idle.pop()
+        else:
+            executor = ProcessPoolExecutor(
+                1,
+                timeout=_IDLE_SECONDS,
+                initializer=_leave_ctrl_c_to_the_parent,
+                env=self._settings,
+            )
+        try:
+            future = executor.submit(run_batch, shared, jobs)
+        except BrokenExecutor:  # killed while it was idle
+            return self.submit(shared, jobs)
+        self._busy[future] = executor
+        return future
+
+    def collect(self, future: Any) -> Report | None:
+        executor = self._busy.pop(future)
+        if isinstance(future.exception(), BrokenExecutor):
+            return None
+        self._idle.append(executor)
+        report: Report = future.result()
+        return report
+
+    def close(self) -> None:
+        for executor in [*self._idle, *self._busy.values()]:
+            executor.shutdown(kill_workers=True)
+        self._idle, self._busy = [], {}
+
+
+class DaskPool(Pool):
+    """A scheduler that the user runs. Dask itself moves a dead worker's batch to another."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._dask = import_extra("distributed", "cluster")
+        self._own = isinstance(cluster, str)
+        self._client: Any = self._connect(cluster) if isinstance(cluster, str) else cluster
+        self._address = getattr(self._client.scheduler, "address", "The cluster")
+        self._count = cached(TTLCache(1, ttl=1))(lambda: len(self._client.nthreads()))
+        if not self._count():
+            log.warning("%s has no workers yet. Waiting for one.", self._address)
+
+    def _connect(self, address: str) -> Any:
+        try:
+            if not address.strip():  # given nothing, Dask would start a cluster and its dashboard
+                raise ValueError("there is no address")
+            where = {"scheduler_file" if Path(address).is_file() else "address": address}
+            return self._dask.Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, KeyError, RuntimeError) as error:
+            raise InputError(
+                f"{address}: no Dask scheduler answers here ({error}). Start one, and give its "
+                "address, as in tcp://127.0.0.1:8786."
+            ) from error
+
+    def _broken(self, error: BaseException) -> InputError:
+        return InputError(
+            f"{self._address}: the cluster failed ({type(error).__name__}: {error}). Check that "
+            "the scheduler is up, and that it and its workers have this emotrace. Then run again."
+        )
+
+    def share(self, work: bytes) -> object:
+        # Unlike scattered data, a task's result is made again when the worker that held it dies.
+        return self._submit(bytes, work)
+
+    def room(self) -> int:
+        try:
+            return max(self._count(), 1)
+        except Exception as error:  # Dask's errors share no narrower base
+            raise self._broken(error) from error
+
+    def submit(self, shared: object, jobs: bytes) -> Any:
+        return self._submit(run_batch, shared, jobs)
+
+    def _submit(self, *call: object) -> Any:
+        try:
+            return self._client.submit(*call, pure=False)
+        except Exception as error:
+            raise self._broken(error) from error
+
+    def collect(self, future: Any) -> Report | None:
+        try:
+            report: Report = future.result()
+        except self._dask.KilledWorker:
+            return None
+        except InputError:
+            raise
+        except Exception as error:
+            raise self._broken(error) from error
+        return report
+
+    def close(self) -> None:
+        if self._own:
+            self._client.close()
