@@ -175,7 +175,7 @@ def _walk(starts: Array, gram: Array, penalty: float, codes: Codes) -> Array:
             correlations[atom], slopes[atom] = starts[frame, atom], 0
         for place in range(most + 4):
             amounts[place] = active[place] = 0
-        count, level = np.int64(0), 2.0  # above any correlation
+        count, level = int(np.int64(0)), 2.0  # not a literal, for Numba; above any correlation
         for _ in range(20 * most + 20):
             entering, passes = _first_to_enter(correlations, slopes, level, keys, numbers)
             sign = np.copysign(1.0, correlations[entering] - level * slopes[entering])

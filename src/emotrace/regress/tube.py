@@ -80,7 +80,8 @@ class TubeSolver:
                 self._weights = self._weights + direction
                 self._estimates += move
                 break
-            slope, curve = ridge * self._weights @ direction, ridge * direction @ direction
+            slope = ridge * float(self._weights @ direction)
+            curve = ridge * float(direction @ direction)
             step = _best_step(targets - self._estimates, move, epsilon, slope, curve)
             self._weights = self._weights + step * direction
             self._estimates += step * move

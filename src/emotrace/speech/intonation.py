@@ -3,6 +3,7 @@
 import numpy as np
 
 from emotrace.dsp.kernels import kernel
+from emotrace.dsp.median import insert_sorted, remove_sorted
 from emotrace.signal import Array
 
 
@@ -18,19 +19,11 @@ def trimmed_spread(values: Array, ends: Array, width: int, trim: float) -> Array
     count = first = stop = 0
     for row in range(len(ends)):
         while first <= ends[row] - width:
-            if first < stop and not np.isnan(values[first]):
-                count -= 1
-                for place in range(count):
-                    ordered[place] = ordered[place + (ordered[place] >= values[first])]
+            if first < stop:
+                count -= remove_sorted(ordered[:count], values[first])
             first += 1
         for entering in range(max(first, stop), ends[row] + 1):
-            if not np.isnan(values[entering]):
-                place = count
-                while place and ordered[place - 1] > values[entering]:
-                    ordered[place] = ordered[place - 1]
-                    place -= 1
-                ordered[place] = values[entering]
-                count += 1
+            count += insert_sorted(ordered[: count + 1], values[entering])
         stop = ends[row] + 1
         if count > 1:
             dropped = int(trim * count)
