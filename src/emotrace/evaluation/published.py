@@ -9,7 +9,7 @@ _TABLES = {
     "brady2016": {
         "Table 5: fusion": [""],
         "Table 2: audio": ["egemaps", "mfcc", "sdc", "prosody"],
-        "Table 3: video": ["cnn", "cnn-rnn"],
+        "Table 3: video": ["cnn-rnn"],
         "Table 4: physiology": ["hrhrv-lstm", "eda-lstm"],
     },
 }
