@@ -47,8 +47,8 @@ def with_drop_outs(corpus: Corpus, folder: Path) -> Corpus:
 
 def corpora(folder: Path) -> Iterator[tuple[str, Corpus]]:
     for name, degrade in [("synthetic", 0.0), ("synthetic, degraded", 0.3)]:
-        size = {"train": 9, "dev": 9, "test": 0, "seconds": 300, "fps": 5}
-        emotrace.simulate(folder / name, degrade=degrade, **size)
+        size = {"train": 9, "dev": 9, "test": 0, "seconds": 300, "fps": 2}
+        emotrace.simulate_corpus(folder / name, degrade=degrade, **size)
         yield name, Corpus.read(folder / name)
     for name in ("case", "studyforrest"):
         yield name, Corpus.read(DATA / name)

@@ -1,8 +1,7 @@
 """Kalman filter and smoothers for `x(k+1) = a x(k) + w(k)`, `z(k) = C x(k) + v(k)`, with gaps.
 
 Measurements are decorrelated and taken one by one, so no matrix is inverted per row. Results are
-the mean and variance of the first state. A measurement's `trust` divides the sd of all in it that
-is not the first state: its noise, and whatever the other states add.
+the mean and variance of the first state.
 """
 
 from typing import NamedTuple
@@ -22,6 +21,25 @@ class System(NamedTuple):
     process: Array
     observe: Array
     noise: Array
+
+
+class Rows(NamedTuple):
+    """Measurements, and how the system differs from its usual self in each row."""
+
+    z: Array
+    trust: Array
+    """Divides the sd of all in a measurement that is not the first state."""
+    keep: Array
+    """Multiplies each state on entering the row. Fresh noise makes up its usual variance."""
+
+    @classmethod
+    def steady(cls, z: Array, system: System) -> "Rows":
+        """Return measurements of a system that never changes."""
+        return cls(z, np.ones(z.shape), np.ones((len(z), len(system.process))))
+
+    def part(self, rows: slice) -> "Rows":
+        """Return some of the rows."""
+        return Rows(*(table[rows] for table in self))
 
 
 @kernel
@@ -66,21 +84,35 @@ def _revise(waiting: Array, row: Array, gain: Array, surprise: float, inverse: f
 
 
 @kernel
+def _forget(state: int, keep: float, usual: float, mean: Array, cov: Array, waiting: Array) -> None:
+    mean[state] *= keep
+    for other in range(len(mean)):
+        cov[state, other] *= keep
+        cov[other, state] *= keep
+    cov[state, state] += (1 - keep * keep) * usual
+    for earlier in range(len(waiting)):
+        waiting[earlier, 2 + state] *= keep
+
+
+@kernel
 def _forward(
-    z: Array, trust: Array, system: System, mean: Array, cov: Array, waiting: Array, log: Array
+    given: Rows, system: System, mean: Array, cov: Array, waiting: Array, log: Array
 ) -> Array:
     """Filter, and leave `mean` and `cov` at the prediction for the next row.
 
     Each output row is as old as `waiting` is long. If `log` has rows, it gets what `_backward`
     needs: per measurement its row of C, gain, surprise and precision, then the covariances.
     """
-    a, process, observe, noise = system
+    (z, trust, keep), (a, process, observe, noise) = given, system
     count, size = observe.shape
     output = np.empty((len(z), 2))
     present = np.zeros(count, np.bool_)
     mix, rows, gain = np.zeros((count, count)), np.zeros((count, size)), np.empty(size)
     seen, slope = np.zeros(count), np.zeros(count)
     for row in range(len(z)):
+        for j in range(size):
+            if keep[row, j] != 1:
+                _forget(j, keep[row, j], process[j, j] / (1 - a * a), mean, cov, waiting)
         changed = False
         for i in range(count):
             changed |= present[i] == np.isnan(z[row, i])
@@ -135,7 +167,7 @@ def _forward(
 
 
 @kernel
-def _backward(output: Array, log: Array, a: float, pull: Array, weight: Array) -> None:
+def _backward(output: Array, log: Array, keep: Array, a: float, pull: Array, weight: Array) -> None:
     """Turn filtered rows into smoothed ones (Durbin and Koopman 2012, section 6.4).
 
     `pull` and `weight` are their r and N, carried in from the rows that follow.
@@ -166,6 +198,10 @@ def _backward(output: Array, log: Array, a: float, pull: Array, weight: Array) -
                 for k in range(size):
                     there = log[row, i, 2 + k]
                     weight[j, k] += here * (there * sureness - moved[k]) - moved[j] * there
+        for j in range(size):
+            pull[j] *= keep[row, j]
+            for k in range(size):
+                weight[j, k] *= keep[row, j] * keep[row, k]
 
 
 class Filter:
@@ -176,17 +212,17 @@ class Filter:
         self.state = np.zeros(size), system.process / (1 - system.a**2)
         self._waiting = np.zeros((lag, size + 2))
 
-    def push(self, z: Array, trust: Array, log: Array | None = None) -> Array:
+    def push(self, rows: Rows, log: Array | None = None) -> Array:
         """Return one row per row of measurements, each about the time `lag` rows earlier."""
         log = np.empty((0, 0, 0)) if log is None else log
-        return _forward(z, trust, self._system, *self.state, self._waiting, log)
+        return _forward(rows, self._system, *self.state, self._waiting, log)
 
     def waiting(self) -> Array:
         """Return the last `lag` rows, as far as they are known."""
         return self._waiting[:, :2].copy()
 
 
-def smooth(system: System, z: Array, trust: Array) -> Array:
+def smooth(system: System, rows: Rows) -> Array:
     """Return each row's estimate from all the measurements.
 
     A long recording is filtered twice, block by block, so that the log stays small.
@@ -194,15 +230,15 @@ def smooth(system: System, z: Array, trust: Array) -> Array:
     count, size = system.observe.shape
     shape = (count + 1, 2 * size + 2)
     length = max(_BLOCK_BYTES // (8 * shape[0] * shape[1]), 1)
-    blocks = [slice(first, first + length) for first in range(0, len(z), length)]
+    blocks = [slice(first, first + length) for first in range(0, len(rows.z), length)]
     forward, starts = Filter(system), []
     for block in blocks:
         starts.append((forward.state[0].copy(), forward.state[1].copy()))
         if block is not blocks[-1]:
-            forward.push(z[block], trust[block])
-    output, later = np.empty((len(z), 2)), (np.zeros(size), np.zeros((size, size)))
+            forward.push(rows.part(block))
+    output, later = np.empty((len(rows.z), 2)), (np.zeros(size), np.zeros((size, size)))
     for block in reversed(blocks):
-        forward.state, log = starts.pop(), np.zeros((len(z[block]), *shape))
-        output[block] = forward.push(z[block], trust[block], log)
-        _backward(output[block], log, system.a, *later)
+        forward.state, log = starts.pop(), np.zeros((len(rows.z[block]), *shape))
+        output[block] = forward.push(rows.part(block), log)
+        _backward(output[block], log, rows.keep[block], system.a, *later)
     return output

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
-from emotrace.dsp.kalman import Filter, System, smooth
+from emotrace.dsp.kalman import Filter, Rows, System, smooth
 from emotrace.fusion.calibrate import calibrate, calibrated
 from emotrace.fusion.identify import Measurements, lasting_errors, white_errors
 from emotrace.fusion.quality import Columns
@@ -22,13 +22,13 @@ class _Lagging(Run):
     """A filter's rows, each on its own time."""
 
     def __init__(
-        self, system: System, lag: int, measured: Callable[[Array], tuple[Array, Array]]
+        self, system: System, lag: int, measured: Callable[[Array], Rows]
     ) -> None:
         self.ahead = self._before_start = lag
         self._filter, self._measured = Filter(system, lag), measured
 
     def push(self, rows: Array) -> Array | None:
-        return self._from_start(self._filter.push(*self._measured(rows)))
+        return self._from_start(self._filter.push(self._measured(rows)))
 
     def finish(self) -> Array | None:
         return self._from_start(self._filter.waiting())
@@ -85,12 +85,20 @@ class Kalman(Regressor):
         system, columns = System(weights["a"].item(), *matrices), self._columns(source)
         unit = np.array([1, system.process[0, 0] / (1 - system.a**2)])
 
-        def measured(rows: Array) -> tuple[Array, Array]:
+        last_trust = np.ones((1, columns.channels))
+
+        def measured(rows: Array) -> Rows:
             z = np.subtract(rows[:, : columns.channels], weights["bias"], order="C")
-            return z, columns.trust(rows, weights)
+            trust, keep = columns.trust(rows, weights), np.ones((len(z), len(system.process)))
+            if columns.owners and keep.shape[1] > 1:
+                # A lasting error grows by gaining a new part and shrinks by losing one. If it
+                # were scaled instead, each change of trust would seem to give its size away.
+                before = np.vstack([last_trust, trust[:-1]])
+                keep[:, 1:], last_trust[0] = np.minimum(before / trust, trust / before), trust[-1]
+            return Rows(z, trust, keep)
 
         run = (
-            Whole(lambda rows: smooth(system, *measured(rows)))
+            Whole(lambda rows: smooth(system, measured(rows)))
             if self.smoothing == "whole"
             else _Lagging(system, source.rows(self.smoothing), measured)
         )
