@@ -37,7 +37,7 @@ CASES = [
     Case("postprocess", {"medians": [1.0], "shifts": [-0.2]}, one_column),
     Case("speech", {"hold": 1}),
     Case("speech"),
-    Case("wave-shape", {}, heartbeats),
+    Case("sensor-quality", {}, heartbeats),
     Case("kalman", {"smoothing": "whole"}),
     Case("kalman", {"smoothing": 0.4}, with_quality),
     Case("linear-fusion", {}, with_quality),

@@ -15,13 +15,24 @@ _LEAST_WIDENING = 1.2
 """Where the model's own sd grows this much without evidence, so does the calibrated one."""
 _BLIND_WEIGHT = 0.2
 """How much a stretch without any evidence counts, since training may have had none."""
+_MOST_STRETCH = 0.7
 _MOST_ROWS = 50_000
+
+
+def _expected_error(estimate: Array, share: Array, stretch: float) -> Array:
+    """Return the mean squared error over the prior's variance.
+
+    Stretching an estimate adds to its error. That part is capped, so that losing evidence
+    always widens the band.
+    """
+    share = np.clip(share, 1e-12, 1)
+    return np.asarray(share + np.minimum((stretch * estimate) ** 2, _MOST_STRETCH * (1 - share)))
 
 
 def calibrated(fused: Array, calibration: Array) -> Array:
     """Turn rows of (distance from the mean, variance over the prior's) into (estimate, sd)."""
-    mean, gain, widest, power = calibration
-    sd = widest * np.maximum(fused[:, 1], 1e-12) ** (power / 2)
+    mean, gain, stretch, widest, power = calibration
+    sd = widest * _expected_error(fused[:, 0], fused[:, 1], stretch) ** (power / 2)
     return np.column_stack([mean + gain * fused[:, 0], sd]).astype(np.float32)
 
 
@@ -33,10 +44,11 @@ def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) 
     """
     estimate, share, rating, evidence = _scored_rows(fused, data, mean).T
     if not len(rating):
-        return np.array([mean, 1, 1, 1])
+        return np.array([mean, 1, 0, 1, 1])
     spread, wanted = np.sqrt(evidence @ estimate**2), np.sqrt(evidence @ rating**2)
     gain = min(wanted / spread, _MOST_GAIN) if match and spread else 1.0
-    error, share = gain * estimate - rating, np.clip(share, 1e-12, 1)
+    stretch = max(gain - 1, 0) / max(float(rating.std()), 1e-300)
+    error, share = gain * estimate - rating, _expected_error(estimate, share, stretch)
     # Conformal prediction's correction: few clips give a wider band, not a luckier one.
     level = min(0.9 * (1 + 1 / len(error)), 1)
     options = []
@@ -47,7 +59,7 @@ def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) 
         score = interval_score_90(gain * estimate, widest * shape, rating)
         blind = interval_score_90(np.zeros(len(rating)), np.full(len(rating), widest), rating)
         options.append((score + _BLIND_WEIGHT * blind, widest, power))
-    return np.array([mean, gain, *min(options)[1:]])
+    return np.array([mean, gain, stretch, *min(options)[1:]])
 
 
 def _scored_rows(fused: Sequence[Array], data: Training, mean: float) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,14 +10,17 @@ from emotrace.signal import Array, Layout
 from emotrace.stage import Training, Weights
 
 QUALITY = " quality"
-"""Fusion's input holds the channels, and then columns named `<channel> quality.<sign>`."""
+"""Fusion's input holds the channels, and then columns named `<channel> quality.<sign>`.
 
-_KNOTS = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
+A sign runs from 0 to 1, and higher is better.
+"""
+
+_QUANTILES = (0.02, 0.15, 0.5)
+_UNKNOWN_REACH, _UNKNOWN_EFFECT = 0.25, 3.0
+"""A sign this far below all that training showed adds this much to the error's log variance."""
 _LASTING_SECONDS = 10.0
 """About how long an error lasts, so that many rows of one mistake count as one."""
 _MOST_ROWS = 20_000
-_STEPS = 20
-_LOG_VARIANCE_RANGE = (-2.0, 6.0)
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,11 @@ class Columns:
             log_variance[:, owner] += np.nan_to_num(
                 np.interp(rows[:, self.channels + sign], *curve)
             )
-        return np.exp(-0.5 * np.clip(log_variance, *_LOG_VARIANCE_RANGE))
+        return np.exp(-0.5 * log_variance)
 
     def fit(self, rows: Array, errors: Array, rate: float) -> Weights:
         """Give each sign a broken line, so that their sum is the log of the errors' variance."""
-        knots, effects = np.zeros((2, len(self.owners), len(_KNOTS)))
+        knots, effects = np.zeros((2, len(self.owners), len(_QUANTILES) + 1))
         for channel in set(self.owners):
             signs = np.flatnonzero(np.equal(self.owners, channel))
             known = np.flatnonzero(~np.isnan(errors[:, channel]))
@@ -73,19 +77,29 @@ class Columns:
 
 
 def _curves(signs: Array, errors: Array, repeats: float) -> tuple[Array, Array]:
-    """Gamma regression of the squared errors, with a unit normal prior on each knot's effect."""
-    knots, bases = [], []
+    """Gamma regression of the squared errors on ramps that rise as a sign falls below its median.
+
+    Each ramp's height is at least 0, with a unit normal prior.
+    """
+    from scipy.optimize import minimize
+
+    knots, ramps = [], []
     for sign in signs.T.astype(np.float64):
-        known = ~np.isnan(sign)
-        knots.append(np.quantile(sign[known] if known.any() else [0.0], _KNOTS))
-        hats = [np.interp(sign, knots[-1], unit) for unit in np.eye(len(_KNOTS))]
-        bases.append(np.column_stack(hats) * known[:, None])
-    design = np.nan_to_num(np.hstack([np.ones((len(signs), 1)), *bases]))
-    prior = np.diag([0.0] + [2 * repeats] * (design.shape[1] - 1))
-    curvature, squares = design.T @ design + prior, errors**2 / np.mean(errors**2)
-    weights = np.zeros(design.shape[1])
-    for _ in range(_STEPS):
-        slope = design.T @ (squares * np.exp(-design @ weights) - 1) - prior @ weights
-        step = np.linalg.solve(curvature, slope)
-        weights += step / max(np.abs(step).max(), 1)
-    return np.array(knots), weights[1:].reshape(-1, len(_KNOTS))
+        known = sign[~np.isnan(sign)]
+        points = np.quantile(known if len(known) else [0.0], _QUANTILES) + 1e-6 * np.arange(-3, 0)
+        knots.append([points[0] - _UNKNOWN_REACH, *points])
+        ramps += [np.interp(sign, pair, [1, 0]) for pair in pairwise(points)]
+    design = np.nan_to_num(np.column_stack([*ramps, np.ones(len(signs))]))
+    squares, prior = errors**2 / np.mean(errors**2), np.array([1.0] * len(ramps) + [0])
+
+    def cost(heights: Array) -> tuple[float, Array]:
+        log_variance = design @ heights
+        surprise = squares * np.exp(-log_variance)
+        total = (log_variance + surprise).sum() / repeats + prior @ heights**2
+        return total, design.T @ (1 - surprise) / repeats + 2 * prior * heights
+
+    bounds = [(0.0, 6.0)] * len(ramps) + [(-20.0, 20.0)]
+    heights = minimize(cost, np.zeros(len(prior)), jac=True, bounds=bounds).x[:-1]
+    steps = np.pad(heights.reshape(len(knots), -1), ((0, 0), (1, 1)))
+    steps[:, 0] = _UNKNOWN_EFFECT
+    return np.array(knots), steps[:, ::-1].cumsum(axis=1)[:, ::-1]

@@ -2,7 +2,7 @@
 
 STAGES = {
     "contact": "contact:Contact",
-    "wave-shape": "wave_shape:WaveShape",
+    "sensor-quality": "quality:SensorQuality",
     "beats": "beats:Beats",
     "heart-rate": "heart_rate:HeartRate",
     "hrhrv": "heart_rate:HrHrv",

@@ -9,8 +9,9 @@ from emotrace.signal import AUDIO_RATE, Array, Layout
 from emotrace.stage import Chain, Run, Stage, Weights, Windowed
 
 _FRAME = AUDIO_RATE // 50
-_SPAN, _HOP = 100, 10
-_MOST_DECIBELS = 60.0
+_RECENT, _LONG, _HOP = 100, 1500, 25
+"""In frames of 20 ms."""
+_CLEAR_DECIBELS = 50.0
 
 
 def _levels(block: Array, anchors: Array) -> Array:
@@ -18,16 +19,18 @@ def _levels(block: Array, anchors: Array) -> Array:
     return np.asarray(10 * np.log10(np.einsum("ij,ij->i", frames, frames) + 1e-12))[:, None]
 
 
-def _range(block: Array, anchors: Array) -> Array:
-    levels = np.sort(block[anchors[:, None] - np.arange(_SPAN), 0], axis=1)  # gaps go last
-    last = (~np.isnan(levels)).sum(axis=1, keepdims=True) - 1
-    low, high = np.take_along_axis(levels, last * [1, 19] // 20, axis=1).T
-    return np.asarray(np.minimum(high - low, _MOST_DECIBELS), np.float32)[:, None]
+def _clarity(block: Array, anchors: Array) -> Array:
+    levels = block[anchors[:, None] - np.arange(_LONG), 0]
+    loudest, quietest = np.fmax.reduce(levels, axis=1), np.fmin.reduce(levels[:, :_RECENT], axis=1)
+    return np.asarray(np.minimum((loudest - quietest) / _CLEAR_DECIBELS, 1)[:, None], np.float32)
 
 
 @dataclass(frozen=True)
 class Clarity(Stage):
-    """Decibels between the loud and the quiet moments of the last 2 s. Noise fills the gaps."""
+    """How far the quietest moment of the last 2 s lies below the loudest of the last 30 s.
+
+    Noise fills the gaps between syllables, so this falls from 1, at 50 dB or more, towards 0.
+    """
 
     takes = "audio"
 
@@ -35,4 +38,4 @@ class Clarity(Stage):
         return Layout(Fraction(AUDIO_RATE, _FRAME * _HOP), ("clarity",))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        return Chain(Windowed(_levels, 0, _FRAME - 1, _FRAME), Windowed(_range, _SPAN - 1, 0, _HOP))
+        return Chain(Windowed(_levels, 0, _FRAME - 1, _FRAME), Windowed(_clarity, _LONG - 1, 0, _HOP))
