@@ -1,6 +1,6 @@
 """Ways to fuse the `auto` recipe's channels, and their bands: `python -m bench.score_fusion`.
 
-Corpora may be named as arguments. By default they are two synthetic ones, and the real CASE and
+Corpora may be named as arguments. By default they are synthetic ones, and the real CASE and
 studyforrest, whole and with drop-outs cut into their features.
 """
 
@@ -23,8 +23,8 @@ from emotrace.model.ratings import rated_values
 
 FUSIONS = {
     "default": 'stage = "kalman"',
-    "default, smoothed": 'stage = "kalman", smoothing = "whole"',
-    "default without quality": 'stage = "kalman", quality = false',
+    "smoothed": 'stage = "kalman", smoothing = "whole"',
+    "without quality": 'stage = "kalman", quality = false',
     "the paper's": 'stage = "kalman", errors = "white", quality = false, smoothing = "whole"',
     "linear": 'stage = "linear-fusion"',
 }
@@ -38,7 +38,9 @@ def with_drop_outs(corpus: Corpus, folder: Path) -> Corpus:
         lost, sources = np.random.default_rng(seed).random(1000) < 0.2, {}
         for name, source in recording.sources.items():
             table = read_series(source).to_pandas()
-            table.loc[lost[(table["time"] // DROP_OUT_SECONDS).astype(int)], table.columns[1:]] = np.nan
+            table.loc[lost[(table["time"] // DROP_OUT_SECONDS).astype(int)], table.columns[1:]] = (
+                np.nan
+            )
             sources[name] = Source(folder / f"{recording.name}-{name}.csv")
             table.to_csv(sources[name].path, index=False, float_format="%.6g")
         recordings.append(replace(recording, sources=sources))
@@ -50,6 +52,9 @@ def corpora(folder: Path) -> Iterator[tuple[str, Corpus]]:
         size = {"train": 9, "dev": 9, "test": 0, "seconds": 300, "fps": 2}
         emotrace.simulate_corpus(folder / name, degrade=degrade, **size)
         yield name, Corpus.read(folder / name)
+    clean, degraded = (Corpus.read(folder / name) for name in ("synthetic", "synthetic, degraded"))
+    pairs = zip(clean.recordings, degraded.recordings, strict=True)
+    yield "synthetic, dev degraded", clean.subset(a if a.split == "train" else b for a, b in pairs)
     for name in ("case", "studyforrest"):
         yield name, Corpus.read(DATA / name)
         yield f"{name}, drop-outs", with_drop_outs(Corpus.read(DATA / name), folder)
@@ -79,7 +84,9 @@ def main() -> None:
         for name, corpus in named or corpora(Path(folder)):
             real = name.startswith(("case", "studyforrest"))
             for label, stage in list(FUSIONS.items())[: 1 if real else None]:
-                recipe = Recipe.parse(f"{Recipe.read('auto').text}\n[fusion]\nstages = [{{ {stage} }}]")
+                recipe = Recipe.parse(
+                    f"{Recipe.read('auto').text}\n[fusion]\nstages = [{{ {stage} }}]"
+                )
                 scores = emotrace.evaluate(corpus, recipe)
                 for target, found in scores.items():
                     best = max(channel["ccc"] for channel in found["channels"].values())

@@ -112,7 +112,7 @@ def test_noise_follows_quality():
             np.repeat(rng.random((30, 2)) < 0.3, 100, axis=0),
         )
         z = rating + drifting(rng, 3000, 2, 0.97) * np.where(bad, 2.5, 0.4)
-        signs = bad + 0.1 * rng.standard_normal(bad.shape)
+        signs = 0.8 - 0.6 * bad + 0.03 * rng.standard_normal(bad.shape)
         recordings.append((np.column_stack([z, signs]), rating[:, 0]))
     columns = ["a", "b", "a quality.noise", "b quality.noise"]
     estimate, sd, rating, z = fused(Kalman(), recordings, columns)
@@ -120,8 +120,21 @@ def test_noise_follows_quality():
         ccc(estimate, rating)
         > ccc(fused(Kalman(quality=False), recordings, columns)[0], rating) + 0.1
     )
-    both_bad, both_good = (z[:, 2:] > 0.5).all(axis=1), (z[:, 2:] < 0.5).all(axis=1)
+    both_good, both_bad = (z[:, 2:] > 0.5).all(axis=1), (z[:, 2:] < 0.5).all(axis=1)
     assert sd[both_bad].mean() > 1.8 * sd[both_good].mean()
+
+
+def test_quality_below_all_of_training_is_distrusted_and_above_it_is_not():
+    rng, columns = np.random.default_rng(6), ["a", "b", "c", "a quality.sign"]
+    recordings = [with_lasting_errors(rng) for _ in range(6)]
+    signed = [(np.column_stack([z, rng.uniform(0.6, 0.8, len(z))]), y) for z, y in recordings]
+    weights = Kalman().fit(training(signed, columns))
+    usual, better, worse = (
+        Kalman().apply(signal([[2, 0, 0, sign]] * 50, RATE, columns), weights).values[-1]
+        for sign in (0.75, 1.0, 0.2)
+    )
+    np.testing.assert_array_equal(better, usual)
+    assert abs(worse[0]) < 0.25 * usual[0]
 
 
 def test_linear_fusion_is_least_squares():

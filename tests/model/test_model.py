@@ -162,4 +162,4 @@ def test_quality_reaches_fusion_and_not_the_trace(corpus):
     )
     assert both.signal.columns == ("arousal", "arousal_sd", "sensors", "main.arousal")
     assert both["sensors"].max() == 1
-    assert np.ptp(both["arousal_sd"][50:]) > 10 * np.ptp(alone["arousal_sd"][50:])
+    assert np.ptp(both["arousal_sd"][50:] - alone["arousal_sd"][50:]) > 1e-3

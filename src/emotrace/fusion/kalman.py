@@ -21,9 +21,7 @@ _QUALITY_ROUNDS = 2
 class _Lagging(Run):
     """A filter's rows, each on its own time."""
 
-    def __init__(
-        self, system: System, lag: int, measured: Callable[[Array], Rows]
-    ) -> None:
+    def __init__(self, system: System, lag: int, measured: Callable[[Array], Rows]) -> None:
         self.ahead = self._before_start = lag
         self._filter, self._measured = Filter(system, lag), measured
 

@@ -4,9 +4,9 @@ One rule prevents leaks between stages: a regressor's output for a training reco
 weights that were fitted without that recording's subject.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -30,7 +30,8 @@ class Lessons:
     """The papers' dev set. Settings and post-processing are chosen on it, not on inner folds."""
     left_out: str | None = None
     """A subject that no stage learns from."""
-    _held_out: dict[str, Callable[[], Signals]] = field(default_factory=dict)
+    _targets: dict[str, str] = field(default_factory=dict)
+    _held_out: dict[str, Signals] = field(default_factory=dict)
 
     def for_fusion(self, left_out: str | None) -> "Lessons":
         """Return all the recordings alike, less a subject (Brady et al. 2016, section 7.5)."""
@@ -48,8 +49,10 @@ class Lessons:
 
     def signals(self, node: Node) -> Signals:
         """Return a node's output for each recording, as later stages may see it."""
-        if node.key in self._held_out:
-            return self._held_out[node.key]()
+        if isinstance(node, Step) and node.key in self._targets:
+            if node.key not in self._held_out:
+                self._held_out[node.key] = self._held_out_signals(node)
+            return self._held_out[node.key]
         if isinstance(node, Input) or not estimates(node):
             return self.store.signals(node, self.recordings)
         inputs = [self.signals(source) for source in node.inputs]
@@ -85,19 +88,17 @@ class Lessons:
 
     def hold_out(self, step: Step, target: str) -> None:
         """Let later stages see a regressor's estimates for subjects that it has not met."""
-
-        @cache
-        def signals() -> Signals:
-            arrays, _ = remembered(
-                lambda: self._cross_fit(step, target), "held out", self.digest, step.key, target
-            )
-            rows = (arrays.get(str(position)) for position in range(len(self.recordings)))
-            layout = self.layout(step)
-            return [None if values is None else layout.signal(values) for values in rows]
-
-        self._held_out[step.key] = signals
+        self._targets[step.key] = target
         if not estimates(step.source):  # now, while the features are still in memory
-            signals()
+            self.signals(step)
+
+    def _held_out_signals(self, step: Step) -> Signals:
+        target, layout = self._targets[step.key], self.layout(step)
+        arrays, _ = remembered(
+            lambda: self._cross_fit(step, target), "held out", self.digest, step.key, target
+        )
+        rows = (arrays.get(str(position)) for position in range(len(self.recordings)))
+        return [None if values is None else layout.signal(values) for values in rows]
 
     def _cross_fit(self, step: Step, target: str) -> Result:
         stage, (data, positions) = step.stage, self.data(step.source, target)

@@ -48,7 +48,10 @@ class SensorQuality(Stage):
         return Layout(Fraction(1), ("quality",))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        measure, width = _MEASURES[sensor_of(source, "sensor-quality", *_MEASURES)], source.rows(_SECONDS)
+        measure, width = (
+            _MEASURES[sensor_of(source, "sensor-quality", *_MEASURES)],
+            source.rows(_SECONDS),
+        )
 
         def compute(block: Array, anchors: Array) -> Array:
             windows = block[anchors[:, None] - np.arange(width), 0].astype(np.float64)

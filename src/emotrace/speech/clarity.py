@@ -38,4 +38,6 @@ class Clarity(Stage):
         return Layout(Fraction(AUDIO_RATE, _FRAME * _HOP), ("clarity",))
 
     def open(self, source: Layout, weights: Weights) -> Run:
-        return Chain(Windowed(_levels, 0, _FRAME - 1, _FRAME), Windowed(_clarity, _LONG - 1, 0, _HOP))
+        return Chain(
+            Windowed(_levels, 0, _FRAME - 1, _FRAME), Windowed(_clarity, _LONG - 1, 0, _HOP)
+        )
