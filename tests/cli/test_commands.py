@@ -64,6 +64,8 @@ def test_the_demo_is_labelled_synthetic(capsys, tmp_path):
     assert "Synthetic" in text
     assert (tmp_path / "trace.png").read_bytes().startswith(b"\x89PNG")
     assert len(pd.read_csv(tmp_path / "trace.csv")) > 100
+    assert text.strip().endswith((tmp_path / "report.html").resolve().as_uri())
+    assert "<h1>Synthetic" in (tmp_path / "report.html").read_text()
 
 
 def test_features_has_time_then_named_columns(capsys):

@@ -109,6 +109,25 @@ def test_a_paired_comparison_tells_a_better_recipe(corpus):
     assert found["comparison"]["ccc_difference_interval"][0] > 0
 
 
+@pytest.mark.parametrize("fusion", ["kalman", "linear-fusion"])
+def test_leaving_out_a_channel_scores_as_a_corpus_without_its_sensor(corpus, fusion):
+    recipe = plain_recipe(f'[fusion]\nstages = [{{ stage = "{fusion}" }}]')
+    model, held_out = (
+        emotrace.fit(corpus.subset(corpus.recordings[:5]), recipe),
+        corpus.recordings[5:],
+    )
+    found = emotrace.evaluate(corpus.subset(held_out), model=model)["arousal"]
+    for lost, kept in [("good", "features.noise"), ("noise", "features.good")]:
+        rest = corpus.subset(replace(r, sources={kept: r.sources[kept]}) for r in held_out)
+        expected = emotrace.evaluate(rest, model=model)["arousal"]
+        assert found["without"][lost]["rmse"] == pytest.approx(expected["rmse"], rel=1e-5)
+        assert found["without"][lost]["ccc_cost"] == pytest.approx(
+            found["ccc"] - expected["ccc"], abs=1e-6
+        )
+    assert found["without"]["good"]["ccc_cost_interval"][0] > 0.5
+    assert abs(found["without"]["noise"]["ccc_cost"]) < 0.05
+
+
 def test_one_group_is_left_out_at_a_time(tmp_path):
     path = write_corpus(tmp_path, session=list("aabbcc"))
     assert (

@@ -97,6 +97,7 @@ def evaluate(
     for target, pairs in results[0].pairs.items():
         by_target[target] = summarise(target, pairs, baselines(chosen.rounds, target)) | {
             "recipe": name,
+            "dataset": corpus.dataset,
             "protocol": chosen.description,
             "optimistic": chosen.optimistic,
         }

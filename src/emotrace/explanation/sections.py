@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-from matplotlib import rc_context
+from matplotlib import cycler, rc_context
 from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
@@ -17,7 +17,7 @@ from rich.table import Table
 from emotrace.disk import replacing
 from emotrace.io.csv_out import as_text
 from emotrace.io.source import FilePath
-from emotrace.model.plot import NotebookFigure
+from emotrace.model.plot import COLOURS, NotebookFigure
 
 _ROWS_SHOWN = 10
 
@@ -47,7 +47,7 @@ class Section:
         if self.draw is None:
             return None
         style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-        with rc_context(style):  # type: ignore[arg-type]
+        with rc_context({**style, "axes.prop_cycle": cycler(color=COLOURS)}):  # type: ignore[arg-type]
             figure = NotebookFigure((9, 3.6), 110, layout="constrained")
             self.draw(figure)
         return figure

@@ -39,6 +39,12 @@ def is_time_name(name: str) -> bool:
     return name[:1].isascii() and not name[:1].isdigit() and _parts(name) is not None
 
 
+def stated_unit(name: str) -> float | None:
+    """Return the seconds in the unit that a time column's name gives, if it gives one."""
+    written = (_parts(name) or ("", ""))[1]
+    return _UNITS.get(written, 1.0) if written else None
+
+
 def time_column(table: Table) -> str:
     """Return the name of the time column."""
     names = [name for name in table.names if is_time_name(name)]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from emotrace.errors import InputError
-from emotrace.io.clock import is_time_name, seconds
+from emotrace.io.clock import is_time_name, seconds, stated_unit
 from emotrace.io.columns import Table
 from emotrace.io.numbers import is_missing
 from emotrace.io.source import FilePath
@@ -84,7 +84,18 @@ def _time_columns(table: Table) -> dict[str, tuple[str, str]]:
             f"{table.path}: no column gives the start (the columns are "
             f"{', '.join(table.names[:8])}). Name them start, end and label, or time and label."
         )
+    if "end" in found:
+        found.pop("duration", None)
     return found
+
+
+def _states_units(table: Table, columns: dict[str, tuple[str, str]]) -> bool:
+    """Without a unit a column is in seconds, which is in doubt beside one that is not."""
+    units = {name: stated_unit(timed) for name, timed in columns.values()}
+    bare = [name for name, unit in units.items() if unit is None]
+    if bare and (other := next((n for n, unit in units.items() if unit not in (None, 1)), None)):
+        raise InputError(f"{table.path}: '{other}' has a unit and '{bare[0]}' has none. Add it.")
+    return not bare
 
 
 def _times(table: Table, name: str, timed: str, required: bool = False) -> Array:
@@ -110,24 +121,24 @@ def read_segments(given: "FilePath | pd.DataFrame") -> Segments:
     else:
         table = _from_frame(given)
     columns = _time_columns(table)
+    stated = _states_units(table, columns)
     starts, ends = _times(table, *columns["start"], required=True), np.full(len(table), np.nan)
     if "end" in columns:
         ends = _times(table, *columns["end"])
-    elif "duration" in columns:
+    if "duration" in columns:
         ends = starts + _times(table, *columns["duration"])
     if (backwards := ends < starts).any():
         row = int(backwards.argmax())
         raise table.error(
             row, f"this ends at {ends[row]:g} s, before its start at {starts[row]:g} s. Correct it."
         )
-    others = [name for name in table.names if name not in dict(columns.values())]
-    others = [name for name in others if not _is_start(name) and not _as_time_name(name, "end")]
+    others = [
+        name
+        for name in table.names
+        if name not in dict(columns.values())
+        and not any(_as_time_name(name, role) for role in _WORDS)
+    ]
     label = table.find(*_LABELS) or next(filter(table.holds_text, others), None)
     label = label or (others[-1] if others else None)
     labels = table.text(label) if label else [str(row + 1) for row in range(len(table))]
-    stated = all(
-        timed.casefold() not in ("time", "t", "timestamp")
-        for role, (_, timed) in columns.items()
-        if role != "duration" or "end" not in columns
-    )
     return Segments(table.path, starts, np.where(ends > starts, ends, np.nan), labels, stated)

@@ -30,6 +30,7 @@ def summarise(
     before, first_heard, last_heard = (
         np.searchsorted(evidence, rows) for rows in (row_at(segments.starts - window), first, last)
     )
+    has_lead_in = row_at(segments.starts - window) >= 0
     table = {
         "label": segments.labels,
         "kind": np.where(events, "event", "segment"),
@@ -46,7 +47,8 @@ def summarise(
                 extreme(values[a:b]) if b > a else np.nan
                 for a, b in zip(first_heard, last_heard, strict=True)
             ]
-        table[f"{target}_change"] = mean - _means(values, before, first_heard)
+        earlier = _means(values, before, first_heard)
+        table[f"{target}_change"] = np.where(has_lead_in, mean - earlier, np.nan)
     return pd.DataFrame(table)
 
 

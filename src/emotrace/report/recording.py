@@ -13,7 +13,7 @@ from emotrace.io.segments import Segments
 from emotrace.io.source import FilePath
 from emotrace.metrics.scores import Z_90
 from emotrace.model.blanking import channel_shares
-from emotrace.model.model import Model
+from emotrace.model.model import Model, load
 from emotrace.model.trace import EVENT_SECONDS, Trace
 from emotrace.report.media import Media
 from emotrace.report.page import packed, write_page
@@ -28,16 +28,15 @@ def write_recording(
     *,
     media: FilePath | None = None,
     embed_media: bool = False,
-    model: Model | None = None,
+    model: Model | FilePath | None = None,
     segments: FilePath | pd.DataFrame | Segments | None = None,
     window: float = EVENT_SECONDS,
 ) -> None:
     """Write the page. `emotrace.write_report` describes the options."""
     if not len(trace):
         raise InputError(f"{path}: the trace has no rows, so there is nothing to report.")
-    if model and set(trace.signal.columns) - set(model.outputs.table.describe([]).columns) != {
-        "sensors"
-    }:
+    model = None if model is None else load(model)
+    if model and _columns(model) != trace.signal.columns:
         raise InputError(f"{path}: the trace is another model's. Give the one that made it.")
     signal, playing = trace.signal, Media.of(media, embed_media)
     if playing and path.exists() and path.samefile(playing.path):
@@ -74,6 +73,10 @@ def write_recording(
         "labels": [] if summary is None else _by_label(summary, trace.targets),
     }
     write_page(path, "recording.html", ["player.js", "plane.js", "recording.js"], context)
+
+
+def _columns(model: Model) -> tuple[str, ...]:
+    return model.outputs.trace_rows(model.outputs.table.describe([]).signal(None)).columns
 
 
 def _target(trace: Trace, name: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The page of an evaluation."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,7 @@ def write_scores(scores: Scores, path: Path, title: str = "") -> None:
 
 
 def _target(name: str, scores: Mapping[str, Any], pairs: Sequence[Pairs]) -> dict[str, Any]:
-    timed = [each for each in pairs if each.times is not None]
+    timed = sorted((each for each in pairs if each.times is not None), key=_by_name)
     clips = [each for each in pairs if each.times is None]
     shown = clips[:: len(clips) // (_MOST_CLIPS + 1) + 1]
     points = min(max(_POINTS_IN_ALL // (len(timed) or 1), _FEWEST_POINTS), _MOST_POINTS)
@@ -51,6 +52,11 @@ def _target(name: str, scores: Mapping[str, Any], pairs: Sequence[Pairs]) -> dic
             "estimate": packed(np.array([each.estimate[0] for each in shown])),
         },
     }
+
+
+def _by_name(pairs: Pairs) -> str:
+    """Put P2 before P10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), pairs.recording.name.casefold())
 
 
 def _rows(scores: Mapping[str, Any]) -> Iterator[dict[str, Any]]:

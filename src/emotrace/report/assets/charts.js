@@ -72,6 +72,7 @@ function draw(element, traces, layout, config = {}) {
     plot_bgcolor: "rgba(0,0,0,0)",
     showlegend: false,
     hovermode: false,
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
   };
   return Plotly.react(element, traces, { ...common, ...layout }, { ...PLOT_CONFIG, ...config });
 }

@@ -25,6 +25,7 @@ class Player {
       const causes = data.link ? "it has moved, or this browser does not know its format" : "this browser does not know its format";
       warn(`The recording cannot be played: ${causes}. The traces still play. MP4, WebM, WAV and MP3 usually work.`);
     });
+    media.addEventListener("click", () => this.toggle());
     media.addEventListener("play", () => this.setPlaying(true));
     media.addEventListener("pause", () => media.ended || !this.usable || this.setPlaying(false));
     media.addEventListener("seeking", () => {

@@ -75,6 +75,8 @@ function drawTimeline() {
   }
   strips.forEach(drawPresence);
   if (data.segments.length) drawSegments();
+  const [from, to] = view.map((time) => (100 * (time - whole[0])) / (whole[1] - whole[0]));
+  position.style.cssText = `--from: ${from}%; --to: max(${to}%, ${from}% + 2px)`;
   one("#averaged").hidden = step === 1;
   one("#averaged").textContent = `means of ${+(step / data.rate).toPrecision(2)} s`;
   one("#zoom-out").disabled = view[1] - view[0] >= whole[1] - whole[0] - 1e-6;
@@ -99,7 +101,8 @@ function drawSegments() {
   const marks = [];
   shown.forEach(({ label, kind, start, end }, place) => {
     const left = Math.max(pixelOf(start), 0), next = pixelOf(shown[place + 1]?.start ?? view[1]);
-    if (Math.floor(next / 3) === Math.floor(left / 3) && next - left < 3 && pixelOf(end) - left < 20) return; // hidden by the next
+    const coveredByNext = Math.floor(next / 3) === Math.floor(left / 3) && pixelOf(end) - left < 20;
+    if (coveredByNext) return;
     const mark = Object.assign(document.createElement("div"), { title: label, className: kind });
     const room = Math.min(kind === "event" ? next : pixelOf(end), width) - left;
     mark.textContent = room > 24 ? label : "";
@@ -129,7 +132,7 @@ function showMoment() {
   plane?.show(row);
 }
 
-area.style.cssText = `--left: ${MARGIN.l}px; --right: ${MARGIN.r}px`;
+area.parentElement.style.cssText = `--left: ${MARGIN.l}px; --right: ${MARGIN.r}px`;
 [position.min, position.max] = whole;
 keepDrawn(() => {
   plane?.draw();
@@ -159,7 +162,7 @@ addEventListener("keydown", (press) => {
     ArrowLeft: () => player.seek(player.time - 1),
     ArrowRight: () => player.seek(player.time + 1),
   }[press.key];
-  const taken = press.target.matches(press.key === " " ? "button, video, [type=file]" : "video");
+  const taken = press.key === " " && press.target.matches("button, [type=file]");
   if (!act || taken || press.altKey || press.ctrlKey || press.metaKey) return;
   press.preventDefault();
   act();

@@ -19,7 +19,7 @@ function showCurves(card, recordings) {
     const yaxis = axis({ range: extent([low, high, rating, ...raters]), fixedrange: true });
     draw(plot, traces, { xaxis, yaxis, margin: { ...MARGIN, l: 40, pad: 3 } }, { doubleClick: false });
     buttons.forEach((button, place) => (button.ariaPressed = place === chosen));
-    one("h3 small", card).textContent = `${recording.name}, CCC ${recording.ccc?.toFixed(3) ?? "undefined"}`;
+    one("h3 small", card).textContent = `${recording.name}, CCC ${recording.ccc?.toFixed(3).replace("-", "\u2212") ?? "undefined"}`;
     one(".averaged", card).hidden = !recording.averaged;
     one(".averaged", card).textContent = `means of ${+(1 / recording.rate).toPrecision(2)} s`;
   }

@@ -1,0 +1,206 @@
+"""The reports, used in a browser as a person would use them."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import emotrace
+from emotrace import InputError
+from emotrace.demo import SAMPLE, SAMPLE_PARTS
+from tests.media import write_audio
+from tests.report.browser import chromium
+from tests.studies import PLAIN, plain_recipe, run, write_corpus, write_table
+from tests.traces import ramp_trace
+
+pytestmark = pytest.mark.xdist_group("browser")
+
+MARKUP = '</script><!--<b>&amp;<a href="x">{{ 1 }}'
+PLOT_AREA = ".lane .nsewdrag"
+MEDIA = "document.querySelector('#media')"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        if os.environ.get("CI"):
+            pytest.fail("CI must test the reports, but chromium is not on the PATH")
+        pytest.skip("needs chromium on the PATH")
+    with chromium(program, tmp_path_factory.mktemp("profile")) as tab:
+        yield tab
+
+
+@pytest.fixture
+def tab(browser):
+    """Whatever a test does, its page logs no error, stays offline and fits a phone."""
+    browser.resize(1200)
+    yield browser
+    browser.resize(360, dark=True)
+    browser.until("document.documentElement.scrollWidth <= 360")
+    assert browser.errors == []
+    assert {url.partition(":")[0] for url in browser.requests} <= {"file", "data", "blob"}
+
+
+def shown_time(tab):
+    parts = tab.texts("#clock")[0].split(":")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
+
+
+def test_a_linked_recording_seeks_and_plays_after_the_folder_is_moved(tab, tmp_path, capsys):
+    (tmp_path / "a").mkdir()
+    sound = shutil.copy(SAMPLE, tmp_path / "a" / "50% #1 é?.opus")
+    options = "--report", tmp_path / "a" / "out" / "r.html", "--segments", SAMPLE_PARTS
+    assert run(capsys, "predict", sound, *options)[0] == 0
+    page = (tmp_path / "a").rename(tmp_path / "b") / "out" / "r.html"
+    assert 'class="embedded"' not in page.read_text()
+    tab.open(page)
+    tab.until(f"{MEDIA}.readyState > 0")
+    trace = emotrace.load().predict(SAMPLE)
+    tab.click(PLOT_AREA, 0.5)
+    assert tab.until(f"{MEDIA}.currentTime") == pytest.approx(float(trace.signal.end) / 2, abs=0.1)
+    tab.click("#summary tbody tr:nth-child(2)")
+    assert tab.js(f"{MEDIA}.currentTime") == shown_time(tab) == 8.5
+    value = float(tab.texts(".lane output")[0].split()[0].replace("\u2212", "-"))
+    assert value == pytest.approx(np.interp(8.5, trace["time"], trace["arousal"]), abs=0.006)
+    tab.click("#play")
+    tab.until(f"{MEDIA}.currentTime > 8.8")
+    tab.click("#play")
+    assert tab.js(f"{MEDIA}.paused")
+    assert shown_time(tab) == pytest.approx(tab.js(f"{MEDIA}.currentTime"), abs=0.5)
+    assert tab.texts("#channels tbody td")[-1] == "100%"
+
+
+def test_an_embedded_video_needs_no_other_file(tab, tmp_path):
+    video = write_audio(tmp_path / "v.webm", np.zeros(4 * 48_000), 48_000, picture=4)
+    emotrace.write_report(ramp_trace(8), tmp_path / "r.html", media=video, embed_media=True)
+    video.unlink()
+    tab.open(tmp_path / "r.html")
+    tab.until(f"{MEDIA}.videoWidth == 32")
+    tab.click(PLOT_AREA, 0.25)
+    assert tab.until(f"{MEDIA}.currentTime") == pytest.approx(2, abs=0.05)
+    tab.click(PLOT_AREA, 0.75)  # past the video's end, where only other sensors go on
+    tab.click("#play")
+    tab.until("player.time > 6.2")
+
+
+def test_a_format_that_the_browser_cannot_play_leaves_a_usable_page(tab, tmp_path):
+    sound = write_audio(tmp_path / "old.aiff", np.zeros(160_000), codec="pcm_s16be")
+    emotrace.write_report(ramp_trace(10), tmp_path / "r.html", media=sound)
+    tab.open(tmp_path / "r.html")
+    tab.until("document.querySelector('#unplayable').innerText.includes('cannot be played')")
+    tab.click(PLOT_AREA, 0.9)
+    assert shown_time(tab) == pytest.approx(9, abs=0.11)
+    assert tab.texts(".lane output")[0] == "0.09 ± 0.49, no evidence"
+    tab.click("#play")
+    tab.until("player.time > 9.2")
+    chooser = tab.send("Runtime.evaluate", expression="document.querySelector('[type=file]')")
+    tab.send("DOM.setFileInputFiles", files=[str(SAMPLE)], objectId=chooser["result"]["objectId"])
+    tab.until(f"{MEDIA}.currentTime > 9 && document.querySelector('#unplayable').hidden")
+
+
+def test_an_hour_is_drawn_with_few_points_and_zooms_to_single_rows(tab, tmp_path):
+    events = pd.DataFrame({"time": np.arange(0, 3600, 2), "label": "cue"})
+    trace = ramp_trace(3600, 25, channels=("voice", "face"))
+    emotrace.write_report(trace, tmp_path / "r.html", segments=events)
+    tab.open(tmp_path / "r.html")
+    drawn = "(({x, y}) => [x, y])(document.querySelector('.lane .plot').data.at(-1))"
+    assert 400 < len(tab.js(drawn)[0]) < 1200
+    assert len(tab.texts("#segments div")) < 400
+    assert tab.texts("#labels td")[0] == "1800"
+    tab.click(PLOT_AREA, 0.5, drag_to=0.6)
+    assert tab.until("view[0] && view") == pytest.approx([1800, 2160], abs=6)
+    tab.click(PLOT_AREA, 0.5)
+    assert shown_time(tab) == pytest.approx(1980, abs=6)
+    for _ in range(3):
+        tab.click("#zoom-in")
+    times, values = np.array(tab.js(drawn), float)
+    rows = np.rint(times * 25).astype(int)
+    assert (np.diff(rows) == 1).all()
+    np.testing.assert_allclose(values, trace["voice.arousal"][rows], 1e-6)
+
+
+def test_names_stay_text_in_a_recordings_page(tab, tmp_path):
+    trace = ramp_trace(20, targets=(MARKUP, "__proto__"), channels=(MARKUP,), notes=(MARKUP,))
+    events = pd.DataFrame({"time": [3], "label": [MARKUP]})
+    emotrace.write_report(trace, tmp_path / "r.html", MARKUP, segments=events)
+    tab.open(tmp_path / "r.html")
+    places = "title", "h1", ".note", ".lane .tinted", ".presence span", "#segments div", ".ytitle"
+    assert {place: tab.texts(f"{place}:not(noscript *)")[0] for place in places} == dict.fromkeys(
+        places, MARKUP
+    )
+    assert tab.texts("a") == []
+
+
+def test_the_page_forbids_the_network_and_foreign_scripts(browser, tmp_path):
+    (tmp_path / "other.js").write_text("window.ran = true")
+    emotrace.write_report(ramp_trace(0.1, targets=("liking",)), tmp_path / "r.html")
+    browser.open(tmp_path / "r.html")
+    assert browser.errors == []
+    assert browser.js("fetch('data:,x').then(() => 'fetched', () => 'refused')") == "refused"
+    browser.js("""new Promise((done) => document.body.append(Object.assign(
+        document.createElement('script'), {src: 'other.js', onload: done, onerror: done})))""")
+    assert not browser.js("window.ran")
+    assert browser.errors
+
+
+def test_an_evaluation_shows_scores_raters_costs_and_each_recording(tab, tmp_path, capsys):
+    corpus = write_corpus(tmp_path, dataset="synthetic")
+    for path in tmp_path.glob("ratings*"):
+        rating = pd.read_csv(path)["arousal"]
+        write_table(path, {"A": rating - 0.5, "B": rating + 0.5})
+    manifest = pd.read_csv(corpus).rename(columns={"ratings": "arousal"})
+    manifest.replace({"r3": "z" + MARKUP}).to_csv(corpus, index=False)
+    (tmp_path / "plain.toml").write_text(PLAIN)
+    options = "--recipe", tmp_path / "plain.toml", "--compare", "arx", "--folds", 2
+    outputs = "--report", tmp_path / "r.html", "--json", tmp_path / "s.json"
+    assert run(capsys, "evaluate", corpus, *options, *outputs)[0] == 0
+    scores = pd.read_json(tmp_path / "s.json")["arousal"]
+    tab.open(tmp_path / "r.html")
+    assert "synthetic" in tab.texts("p.note")[0]
+    assert tab.texts(".tiles dd")[0] == f"{scores['ccc']:.3f}"
+    assert tab.texts(".without .strong")[0] == f"{scores['without']['good']['ccc_cost']:.3f}"
+    assert tab.texts(".agreement dt + dd")[1:3] == ["1.000", "1.000"]  # PCC, and RMSE
+    tab.click(".choices button:last-child")
+    assert tab.texts(".curves h3 small")[0].startswith("z" + MARKUP)
+    drawn = tab.js("[...document.querySelector('.curves .plot').data.at(-2).y]")
+    np.testing.assert_allclose(drawn, pd.read_csv(tmp_path / "ratings3.csv")["A"] + 0.5, atol=1e-3)
+
+
+def test_clips_are_points_whose_names_stay_text(tab, tmp_path):
+    corpus = emotrace.Corpus.read(write_corpus(tmp_path, 8, rows=20))
+    clips = corpus.subset(
+        replace(r, name=f"{n}{MARKUP}", ratings={"arousal": n / 8, "valence": 0.25})
+        for n, r in enumerate(corpus.recordings)
+    )
+    emotrace.write_report(emotrace.evaluate(clips, plain_recipe(), folds=2), tmp_path / "r.html")
+    tab.open(tmp_path / "r.html")
+    assert tab.texts(".target:last-child .tiles dd")[0] == "\u2013"
+    tab.mouse("Moved", tab.point(".clips .point"))
+    assert MARKUP in tab.until("document.querySelector('.hovertext')?.textContent")
+
+
+def test_an_explanation_shows_its_plots(tab, tmp_path):
+    model = emotrace.fit(write_corpus(tmp_path), plain_recipe())
+    explanation = emotrace.explain(model)
+    some = replace(explanation, sections=explanation.sections[:3])
+    emotrace.write_report(some, tmp_path / "r.html")
+    tab.open(tmp_path / "r.html")
+    assert tab.texts("h3") == ["Stages", "Search", "Features"]
+    assert tab.js("[...document.images].map((image) => image.naturalWidth > 500)") == [True] * 2
+
+
+def test_what_cannot_be_reported_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("emotrace.report.media.LARGEST_EMBEDDED", 1000)
+    sound = shutil.copy(SAMPLE, tmp_path)
+    for path, options, cause in [
+        ("r.html", {"media": sound, "embed_media": True}, "too large"),
+        ("r.html", {"embed_media": True}, "no sound or video"),
+        ("r.html", {"model": "default"}, "another model"),
+        (SAMPLE.name, {"media": sound}, "also the recording"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            emotrace.write_report(ramp_trace(1, channels=("x",)), tmp_path / path, **options)
