@@ -60,6 +60,8 @@ def compare() -> Iterator[Comparison]:
         }
         with chromium(program, Path(name) / "profile") as tab:
             tab.resize(1360)
+            for page in pages:  # the first pages also pay for the start of the browser
+                tab.open(page)
             for side, page in enumerate(pages):
                 begin = time.perf_counter()
                 tab.open(page)
@@ -67,4 +69,5 @@ def compare() -> Iterator[Comparison]:
                 for job, steps in _STEPS.items():
                     times.setdefault(job, []).append(tab.js(_MEDIAN_STEP % steps[side]))
     for job, (ours, plain) in times.items():
-        yield Comparison(f"Report of an hour at 25 Hz: {job}", ours, "a plain Plotly figure", plain)
+        note = "until the next frame, so at least 1/60 s" if job in _STEPS else ""
+        yield Comparison(f"Report of an hour at 25 Hz: {job}", ours, "plain Plotly", plain, note)

@@ -2,7 +2,7 @@
 
 const PLANE_MARGIN = { l: 48, r: 6, t: 6, b: 38, pad: 3, autoexpand: false };
 const PLANE_POINTS = 1200;
-const TRAIL_SECONDS = 3;
+const TRAIL_SECONDS = 2;
 
 class Plane {
   constructor(lanes, evidence, onPick) {
