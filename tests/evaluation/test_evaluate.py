@@ -7,6 +7,7 @@ import pytest
 import emotrace
 from emotrace import Corpus, InputError, Recipe
 from emotrace.metrics.scores import ccc
+from emotrace.model.blanking import channel_shares
 from tests.studies import plain_recipe, write_corpus
 
 SPLITS = ["train"] * 4 + ["dev"] * 2 + ["test"] * 2
@@ -126,6 +127,27 @@ def test_leaving_out_a_channel_scores_as_a_corpus_without_its_sensor(corpus, fus
         )
     assert found["without"]["good"]["ccc_cost_interval"][0] > 0.5
     assert abs(found["without"]["noise"]["ccc_cost"]) < 0.05
+
+
+def test_signs_of_quality_stay_while_a_channel_is_left_out(corpus):
+    recipe = Recipe.parse("""
+        [channels.sign]
+        input = "features.noise"
+        stages = [{ stage = "pool", window = 1 }]
+        [channels.good]
+        input = "features.good"
+        quality = "sign"
+        stages = [{ stage = "arx", delay = 2 }]
+        [channels.early]
+        input = "features.good"
+        stages = [{ stage = "arx" }]
+    """)
+    found = emotrace.evaluate(corpus, recipe, folds=2)["arousal"]["without"]
+    assert found.keys() == {"good", "early"}
+    assert found["good"]["ccc_cost"] > 0.05 > abs(found["early"]["ccc_cost"])
+    model, first = emotrace.fit(corpus, recipe), corpus.recordings[0]
+    trace = model.predict(features={name: s.path for name, s in first.sources.items()})
+    assert channel_shares(model.outputs, "arousal", trace.signal)["good"] > 0.5
 
 
 def test_one_group_is_left_out_at_a_time(tmp_path):
