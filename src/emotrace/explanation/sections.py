@@ -8,8 +8,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pandas as pd
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -20,6 +21,12 @@ from emotrace.io.source import FilePath
 from emotrace.model.plot import COLOURS, NotebookFigure
 
 _ROWS_SHOWN = 10
+_STYLE = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS),
+}
 
 
 def cell_text(value: object) -> str:
@@ -46,8 +53,7 @@ class Section:
         """Return the section's figure, if it has one."""
         if self.draw is None:
             return None
-        style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
-        with rc_context({**style, "axes.prop_cycle": cycler(color=COLOURS)}):  # type: ignore[arg-type]
+        with rc_context(_STYLE):  # type: ignore[arg-type]
             figure = NotebookFigure((9, 3.6), 110, layout="constrained")
             self.draw(figure)
         return figure
