@@ -1,5 +1,6 @@
 """Lab Streaming Layer inlets and the outlet. Nothing here runs unless one is asked for."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -28,8 +29,9 @@ def _find(pylsl: Any, wanted: str) -> tuple[Any, str | None]:
     """Return the stream and the channel that `NAME` or `NAME:CHANNEL` stands for."""
     stem, _, channel = wanted.rpartition(":")
     resolver, deadline = pylsl.ContinuousResolver(), now() + _SEARCH_SECONDS
-    pause, seen = Event(), False
-    while not pause.wait(0.25):  # one more turn after a find, in case another has the same name
+    seen = False
+    while True:  # one more turn after a find, in case another has the same name
+        time.sleep(0.25)
         streams = resolver.results()
         found: list[tuple[Any, str | None]]
         found = [(info, None) for info in streams if info.name() == wanted] or [
@@ -115,6 +117,8 @@ class Inlet(Feed):
                 continue
             if len(times):
                 times = times + (now() - self._lsl.local_clock())
+                if not -SLACK < (age := now() - times[-1]) < 2 * _BUFFER_SECONDS:
+                    times += age  # the sender stamps by some other clock, so arrival has to do
                 cuts = np.flatnonzero(np.abs(np.diff(times)) > longest_step) + 1
                 for rows, at in zip(np.split(samples, cuts), times[[0, *cuts]], strict=True):
                     yield Packet(sensor, self._rows(rows), float(at))
@@ -140,3 +144,9 @@ class Outlet:
         """Send rows whose time 0 was at `origin`."""
         times = rows["time"] + (origin + self._lsl.local_clock() - now())
         self._outlet.push_chunk(rows.signal.values.astype(np.float32), times.tolist())
+
+    def close(self) -> None:
+        """Let the last rows leave. LSL has no flush, and drops what waits when an outlet ends."""
+        if self._outlet.have_consumers():
+            time.sleep(0.5)
+        del self._outlet

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from threading import Event
 
@@ -107,7 +107,7 @@ def deliver(
     sinks: list[Sink] = []
     with ExitStack() as stack:
         if outlet:
-            announced = Outlet(outlet, session.empty)
+            announced = stack.enter_context(closing(Outlet(outlet, session.empty)))
             sinks.append(lambda rows: announced.send(rows, session.origin))
         if output and str(output) != "-":
             sinks.append(stack.enter_context(_file(output, session.empty)))

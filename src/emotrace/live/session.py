@@ -68,7 +68,8 @@ class Session:
                     if self.stop.is_set() or (not begun and quiet > seconds + self._patience):
                         break
                     if begun and quiet > self._patience:
-                        yield from filter(len, [self.stream.push(at=now() - self.origin)])
+                        at = max(now() - self.origin, self.stream.now)
+                        yield from filter(len, [self.stream.push(at=at)])
                     continue
                 if isinstance(packet, Exception):
                     failure = packet
@@ -92,8 +93,7 @@ class Session:
         if packet.rows is None:
             return self.stream.finish(packet.sensor)
         if packet.at is not None and math.isnan(self.origin):
-            # A first timestamp that is far off must not become everybody's time 0.
-            self.origin = packet.at if abs(now() - packet.at) < 60 else now()
+            self.origin = packet.at
         at = None if packet.at is None else packet.at - self.origin
         return self.stream.push(None, at=at, **{packet.sensor: packet.rows})
 

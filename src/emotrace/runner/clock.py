@@ -90,7 +90,7 @@ class SharedClock:
         self._reached[name] = self._rows[name] / self._rates[name]
 
     def _has_stalled(self, name: str, before: float, speakers: Mapping[str, float]) -> bool:
-        lag = before - self._reached[name] - self._patience
+        lag = before - self._reached[name] - self._patience - 1 / self._rates[name]
         if lag <= 0:
             return False
         silence = max(time - self._when_heard[name][other] for other, time in speakers.items())

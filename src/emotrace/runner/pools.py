@@ -23,6 +23,9 @@ Cluster: TypeAlias = Union[str, "Client"]
 """A Dask scheduler's address, its scheduler file, or a client that is connected to it."""
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(64 << 20)}
+"""Otherwise glibc returns each clip's arrays to the system, and the next clip faults them in."""
+_NO_CRASH_DUMP = {"PYTHONFAULTHANDLER": ""}
 _IDLE_SECONDS = 300
 """After which a process ends by itself, as it must if its parent was killed."""
 _CONNECT_SECONDS = 10
@@ -70,8 +73,8 @@ class LocalPool(Pool):
     def __init__(self, processes: int) -> None:
         self._processes = processes
         threads = str(max(cores() // processes, 1))
-        self._settings = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
-        self._settings["PYTHONFAULTHANDLER"] = os.environ.get("PYTHONFAULTHANDLER", "")
+        wanted = dict.fromkeys(_THREAD_LIMITS, threads) | KEEP_MEMORY | _NO_CRASH_DUMP
+        self._settings = {name: os.environ.get(name, value) for name, value in wanted.items()}
         self._idle: list[Any] = []
         self._busy: dict[Any, Any] = {}
 
