@@ -15,8 +15,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from distributed import Client
+
+import emotrace
 from bench.harness import DATA, Comparison
 from emotrace.runner.pools import KEEP_MEMORY
+from tests.cluster import loopback_cluster
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
 _ONE_THREAD |= KEEP_MEMORY  # as local workers have it, so that the lone one is no worse off
@@ -60,20 +64,9 @@ def local(name: str = "ravdess") -> Iterator[Comparison]:
 
 
 def dask(name: str = "ravdess") -> Iterator[Comparison]:
-    from distributed import Client, LocalCluster
-
-    import emotrace
-
     corpus = emotrace.Corpus.read(DATA / name)
     os.environ.update(KEEP_MEMORY)  # glibc reads it as a worker starts
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        env=_ONE_THREAD,
-    )
+    cluster = loopback_cluster(env=_ONE_THREAD)
     with cluster, Client(cluster) as client, TemporaryDirectory() as folder:
         emotrace.predict_study(corpus.subset(corpus.recordings[:20]), folder, cluster=client)
         two, traces = timed(name, "--cluster", cluster.scheduler_address)

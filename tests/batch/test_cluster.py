@@ -1,5 +1,3 @@
-"""A real Dask scheduler with two worker processes, on loopback and without a dashboard."""
-
 import json
 import os
 import signal
@@ -8,9 +6,10 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from emotrace.batch.folder import Ledger
+from tests.cluster import loopback_cluster
 from tests.media import write_audio
 from tests.studies import run, write_corpus
 from tests.synthetic import babble
@@ -27,15 +26,7 @@ stages = [{ stage = "pool", window = [1, 2, 4] }, { stage = "arx", delay = [0, 1
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dask")
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
-        local_directory=folder,
-        env={"EMOTRACE_CACHE": str(folder)},
-    )
+    cluster = loopback_cluster(local_directory=folder, env={"EMOTRACE_CACHE": str(folder)})
     with cluster, Client(cluster, set_as_default=False) as client:
         sockets = [s for pid in client.run(os.getpid).values() for s in listening(pid)]
         assert {found.laddr.ip for found in sockets} == {"127.0.0.1"}

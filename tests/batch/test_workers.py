@@ -1,13 +1,18 @@
 import logging
 import os
 import time
+from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 from emotrace import InputError
+from emotrace.model.search import search
 from emotrace.runner import workers as module
 from emotrace.runner.batches import Failure
 from emotrace.runner.workers import Workers
+from emotrace.stage import Regressor, RowByRow, Training
+from tests.synthetic import signal
 
 
 def troubled(job):
@@ -34,6 +39,29 @@ def test_errors_and_a_dying_worker_cost_only_their_own_jobs(caplog):
     assert "worker died" in causes[20]
     assert all(outcomes[job] == 1 / (job - 10) for job in range(100) if job not in causes)
     assert "forty.wav is cut short." in caplog.messages
+
+
+@dataclass(frozen=True)
+class Gain(Regressor):
+    searched_apart = True
+
+    gain: float
+    parent: int
+
+    def fit(self, data):
+        assert os.getpid() != self.parent
+        return {}
+
+    def open(self, source, weights):
+        return RowByRow(lambda rows: self.gain * rows)
+
+
+def test_candidates_that_share_nothing_go_to_workers():
+    inputs = np.random.default_rng(0).standard_normal((2, 500))
+    data = Training([signal(row) for row in inputs], ["a", "b"], list(2 * inputs))
+    with Workers(2) as workers:
+        outcome = search([Gain(gain, os.getpid()) for gain in (1, 2, 4)], data, workers)
+    assert list(outcome.scores.values()) == pytest.approx([0.8, 1, 0.8], abs=0.01)
 
 
 def busy(seconds):

@@ -3,12 +3,8 @@
 See Bazarevsky et al. 2019 (BlazeFace), Kartynnik et al. 2019 and Grishchenko et al. 2023.
 """
 
-import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +13,7 @@ from emotrace.face.mesh import RIGID, SCORED, SIXTY_EIGHT
 from emotrace.face.points import Face
 from emotrace.face.warp import Square, cut
 from emotrace.model_files import ModelFile
+from emotrace.progress import native_notes_hidden
 from emotrace.signal import Array
 
 BUNDLE = ModelFile(
@@ -47,19 +44,6 @@ def _anchors() -> Array:
 
 
 _ANCHORS = _anchors()
-
-
-@contextmanager
-def _native_notes_hidden() -> Iterator[None]:
-    """LiteRT announces its first interpreter on standard error, and has no switch for that."""
-    kept = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
 
 
 class _Network:
@@ -106,7 +90,7 @@ class Landmarker:
     """The three networks. They keep nothing from one call to the next."""
 
     def __init__(self) -> None:
-        with zipfile.ZipFile(BUNDLE.locate()) as bundle, _native_notes_hidden():
+        with zipfile.ZipFile(BUNDLE.locate()) as bundle, native_notes_hidden():
             self._detector = _Network(bundle.read("face_detector.tflite"))
             self._mesh = _Network(bundle.read("face_landmarks_detector.tflite"))
             self._scores = _Network(bundle.read("face_blendshapes.tflite"))

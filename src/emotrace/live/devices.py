@@ -5,7 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from threading import Event
 
@@ -17,6 +17,7 @@ from av.container import InputContainer
 from emotrace.errors import InputError
 from emotrace.io.audio import mixed
 from emotrace.live.feed import CHUNK_SECONDS, Feed, Packet, now
+from emotrace.progress import native_notes_hidden
 from emotrace.signal import Array
 
 log = logging.getLogger(__name__)
@@ -40,19 +41,6 @@ def _find_alsa() -> None:
     found = [*Path("/usr/lib").glob(f"{os.uname().machine}*/alsa-lib"), Path("/usr/lib64/alsa-lib")]
     plugins = next(filter(Path.is_dir, found), "/usr/lib/alsa-lib")
     os.environ.setdefault("ALSA_PLUGIN_DIR", str(plugins))
-
-
-@contextmanager
-def _without_complaints() -> Iterator[None]:
-    """ALSA prints a screenful about a missing device, past both Python and FFmpeg."""
-    usual = os.dup(2)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(usual, 2)
-        os.close(usual)
 
 
 def list_devices(sensor: str) -> dict[str, str]:
@@ -102,7 +90,8 @@ class Device(Feed):
         if (self._driver, self._sensor) == ("avfoundation", "video"):
             options["framerate"] = "30"  # few cameras offer its default of 29.97
         try:
-            with _without_complaints() if self._driver == "alsa" else nullcontext():
+            # ALSA prints a screenful about a missing device.
+            with native_notes_hidden() if self._driver == "alsa" else nullcontext():
                 container = av.open(self._name, format=self._driver, options=options)
             if getattr(container.streams, self._sensor):
                 return container
