@@ -192,10 +192,34 @@ def test_lsl_in_and_out_equals_predict_across_a_gap(model, pylsl):
     np.testing.assert_allclose(times - began, whole["time"], atol=0.05)
 
 
-def test_lsl_streams_that_do_not_fit_are_named(pylsl):
+def test_an_inlet_follows_a_sender_that_restarts_and_stamps_by_another_clock(pylsl):
+    def start():
+        return pylsl.StreamOutlet(pylsl.StreamInfo("chest", "ECG", 1, 100, "float32", ""))
+
+    senders = [start()]
+    inlet, stop = Inlet(Input("ecg"), "chest"), threading.Event()
+
+    def send():
+        for value in (1, 2):
+            senders[0].wait_for_consumers(20)
+            senders[0].push_sample([value], time.time())
+            time.sleep(0.2)
+            senders.clear()
+            senders.append(start())
+        stop.set()
+
+    threading.Thread(target=send).start()
+    heard = [(packet.rows.item(), now() - packet.at) for packet in inlet.packets(stop)]
+    assert [value for value, _ in heard] == [1, 2]
+    assert all(0 <= age < 1 for _, age in heard)
+    senders.clear()
+
+
+def test_lsl_streams_that_do_not_fit_are_named(pylsl, monkeypatch):
+    monkeypatch.setattr("emotrace.live.lsl._SEARCH_SECONDS", 1)
     markers = pylsl.StreamOutlet(pylsl.StreamInfo("marks", "Markers", 1, 0, "string", "marks"))
     with pytest.raises(InputError, match="lsl:marks: this stream holds events"):
         Inlet(Input("ecg"), "marks")
-    with pytest.raises(InputError, match=r"no LSL stream 'chest'.*marks"):
-        Inlet(Input("ecg"), "chest")
+    with pytest.raises(InputError, match=r"no LSL stream 'wrist'.*marks"):
+        Inlet(Input("ecg"), "wrist")
     assert not markers.have_consumers()

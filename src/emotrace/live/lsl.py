@@ -109,9 +109,9 @@ class Inlet(Feed):
             try:
                 samples, times = self._inlet.pull_chunk(CHUNK_SECONDS, _MOST_SAMPLES, as_numpy=True)
             except self._lsl.util.LostError:  # a sender without a source_id cannot be recovered
-                stop.wait(1)
-                with suppress(InputError):
-                    self._reconnect()
+                if not stop.wait(0.5):
+                    with suppress(InputError):
+                        self._reconnect()
                 continue
             except self._lsl.util.TimeoutError:
                 continue
