@@ -129,10 +129,11 @@ def test_nothing_is_on_the_network_unless_asked_for(model, synthetic):
 
 def _free_ports(count):
     for base in range(21_000, 30_000, count):
-        probes = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(count)]
+        # TCP too: an earlier run's ports stay taken for a minute.
+        probes = [socket.socket(type=k) for k in (socket.SOCK_DGRAM, socket.SOCK_STREAM) * count]
         try:
             for offset, probe in enumerate(probes):
-                probe.bind(("127.0.0.1", base + offset))
+                probe.bind(("127.0.0.1", base + offset // 2))
             return base
         except OSError:
             continue
@@ -147,10 +148,10 @@ def pylsl():
     """LSL in a session of its own, which looks for streams on loopback alone."""
     import pylsl
 
-    base = _free_ports(9)
+    base = _free_ports(25)
     pylsl.set_config_content(
-        f"[ports]\nIPv6 = disable\nMulticastPort = {base}\nBasePort = {base + 1}\nPortRange = 8\n"
-        "AllowRandomPorts = 0\n"
+        f"[ports]\nIPv6 = disable\nMulticastPort = {base}\nBasePort = {base + 1}\n"
+        "PortRange = 24\nAllowRandomPorts = 0\n"
         "[multicast]\nResolveScope = machine\nListenAddress = 127.0.0.1\nTTLOverride = 0\n"
         "MachineAddresses = {127.0.0.1}\nAddressesOverride = {127.0.0.1}\n"
         f"[lab]\nKnownPeers = {{127.0.0.1}}\nSessionID = {uuid.uuid4().hex}\n"
@@ -200,13 +201,15 @@ def test_an_inlet_follows_a_sender_that_restarts_and_stamps_by_another_clock(pyl
     inlet, stop = Inlet(Input("ecg"), "chest"), threading.Event()
 
     def send():
-        for value in (1, 2):
-            senders[0].wait_for_consumers(20)
-            senders[0].push_sample([value], time.time())
-            time.sleep(0.2)
-            senders.clear()
-            senders.append(start())
-        stop.set()
+        try:
+            for value in (1, 2):
+                senders[0].wait_for_consumers(20)
+                senders[0].push_sample([value], time.time())
+                time.sleep(0.2)
+                senders.clear()
+                senders.append(start())
+        finally:
+            stop.set()
 
     threading.Thread(target=send).start()
     heard = [(packet.rows.item(), now() - packet.at) for packet in inlet.packets(stop)]

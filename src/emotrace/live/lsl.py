@@ -138,7 +138,12 @@ class Outlet:
         columns, rate = empty.signal.columns, float(empty.signal.rate)
         info = pylsl.StreamInfo(name, "Emotion", len(columns), rate, "float32", f"emotrace:{name}")
         info.set_channel_labels(list(columns))
-        self._outlet = pylsl.StreamOutlet(info)
+        try:
+            self._outlet = pylsl.StreamOutlet(info)
+        except RuntimeError as error:
+            raise InputError(
+                f"The LSL outlet '{name}' cannot be opened. Check that LSL's ports are free."
+            ) from error
 
     def send(self, rows: Trace, origin: float) -> None:
         """Send rows whose time 0 was at `origin`."""
