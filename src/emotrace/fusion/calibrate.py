@@ -59,7 +59,11 @@ def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) 
         score = interval_score_90(gain * estimate, widest * shape, rating)
         blind = interval_score_90(np.zeros(len(rating)), np.full(len(rating), widest), rating)
         options.append((score + _BLIND_WEIGHT * blind, widest, power))
-    return np.array([mean, gain, stretch, *min(options)[1:]])
+    _, widest, power = min(options)
+    # Errors differ by person, so a few people understate those of a stranger.
+    people = len(set(data.subjects))
+    widest *= math.sqrt(1 + 1 / (people if people > 1 else len(data.inputs)))
+    return np.array([mean, gain, stretch, widest, power])
 
 
 def _scored_rows(fused: Sequence[Array], data: Training, mean: float) -> Array:
