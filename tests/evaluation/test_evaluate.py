@@ -147,7 +147,7 @@ def test_signs_of_quality_stay_while_a_channel_is_left_out(corpus):
     assert found["good"]["ccc_cost"] > 0.05 > abs(found["early"]["ccc_cost"])
     model, first = emotrace.fit(corpus, recipe), corpus.recordings[0]
     trace = model.predict(features={name: s.path for name, s in first.sources.items()})
-    assert channel_shares(model.outputs, "arousal", trace.signal)["good"] > 0.5
+    assert channel_shares(model.outputs.fusion("arousal"), "arousal", trace.signal)["good"] > 0.5
 
 
 def test_one_group_is_left_out_at_a_time(tmp_path):

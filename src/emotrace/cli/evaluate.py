@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from emotrace.cli.options import (
+    AdaptOption,
     ClusterOption,
     CorpusArgument,
     GoldOption,
@@ -25,6 +26,7 @@ def evaluate(
         str | None, _text("NAME|FILE", "What to fit and score [default: auto].")
     ] = None,
     model: Annotated[str | None, _text("NAME|DIR", "Score a fitted model instead.")] = None,
+    adapt: AdaptOption = None,
     compare: Annotated[
         str | None, _text("NAME|FILE", "A second recipe, on the same folds.")
     ] = None,
@@ -50,13 +52,14 @@ def evaluate(
         refuse_overwriting(path, [corpus, recipe, compare])
     rated = emotrace.Corpus.read(corpus, gold)
     unrated = [found for found in rated.recordings if found.split == "test" and not found.ratings]
-    folder = traces or Path(f"{Path(recipe or 'auto').stem}-test-traces")
+    folder = traces or Path(f"{Path(recipe or adapt or 'auto').stem}-test-traces")
     written = rated.recordings if traces else [] if model else unrated
     paths = trace_paths((found.name for found in written), folder)
     scores = emotrace.evaluate(
         rated,
         recipe,
         model=model,
+        adapt=adapt,
         compare=compare,
         protocol=protocol,
         split=split,

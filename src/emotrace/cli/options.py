@@ -23,6 +23,10 @@ ClusterOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS|FILE", help="A Dask scheduler, or its scheduler file."),
 ]
+AdaptOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME|DIR", help="Start from this model's channels, not from a recipe."),
+]
 GoldOption = Annotated[
     str | None,
     typer.Option(metavar="mean|avec|ewe", help="How raters are combined into one rating."),

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from emotrace.evaluation.pairs import Pairs, pair_up
-from emotrace.model.blanking import Fusion
 from emotrace.model.model import Model
 from emotrace.runner.store import Store
 from emotrace.signal import Signal
@@ -14,7 +13,7 @@ from emotrace.signal import Signal
 
 def with_blanked(pairs: Sequence[Pairs], model: Model, target: str, store: Store) -> list[Pairs]:
     """Fill in `Pairs.without`. Only fusion runs again, and nothing is fitted."""
-    fusion, prior = Fusion.of(model.outputs, target), model.provenance.prior[target]
+    fusion, prior = model.outputs.fusion(target), model.provenance.prior[target]
     if len(fusion.channels) < 2:
         return list(pairs)
     columns, filled = (target, f"{target}_sd", "sensors"), []

@@ -14,6 +14,7 @@ from emotrace.evaluation.protocols import DEFAULT_FOLDS, Protocol, Round, plan, 
 from emotrace.evaluation.published import add_published
 from emotrace.evaluation.scores import Scores, compared, summarise
 from emotrace.io.source import FilePath
+from emotrace.model.adapting import Adaptation, chosen_recipe
 from emotrace.model.fitting import Fitting, about, fingerprints, targets_of
 from emotrace.model.model import Model, load
 from emotrace.model.ratings import rated_values
@@ -55,6 +56,7 @@ def evaluate(
     recipe: Recipe | FilePath | None = None,
     *,
     model: Model | FilePath | None = None,
+    adapt: Model | FilePath | None = None,
     compare: Recipe | FilePath | None = None,
     protocol: str = "held-out",
     split: str | None = None,
@@ -65,15 +67,19 @@ def evaluate(
 ) -> Scores:
     """Score a recipe (by default `auto`) or a fitted `model` on subjects that it has not seen.
 
+    With `adapt`, that model is adapted to each round's training subjects.
+
     The corpus's own splits or folds are used, unless `folds` (of subjects) or `leave_out` (a
     manifest column) is given. `split` picks dev or test. The protocol "tune-on-dev" is the
     papers', and optimistic. `compare` is a second recipe, scored on the same rounds. The work
     goes to `jobs` local processes, or to a Dask `cluster`.
     """
-    if model is not None and (recipe or compare or folds or leave_out or protocol != "held-out"):
+    fitted = recipe or adapt or compare or folds or leave_out or protocol != "held-out"
+    if model is not None and fitted:
         raise InputError("A fitted model is scored as it is. Give a recipe or a model, not both.")
     fixed = None if model is None else load(model)
-    recipes = [Recipe.read(given) for given in (recipe or "auto", compare) if given and not fixed]
+    recipes = [] if fixed else [chosen_recipe(recipe, adapt)]
+    recipes += [Recipe.read(compare)] if compare else []
     corpus = corpus if isinstance(corpus, Corpus) else Corpus.read(corpus)
     workers = Workers(jobs, cluster)
     try:
@@ -84,6 +90,9 @@ def evaluate(
         else:
             targets_of(recipes[0], corpus.recordings)
             chosen = plan(corpus.recordings, protocol, split, folds, leave_out)
+            if isinstance(recipes[0], Adaptation):
+                held_out = (found for each in chosen.rounds for found in each.held_out)
+                _refuse_known(recipes[0].trained_on, held_out)
             results = [_all_rounds(each, chosen.rounds, store) for each in recipes]
         if not results[0].pairs:
             raise InputError("No held-out recording is rated for these targets. Check the splits.")
@@ -147,14 +156,18 @@ def _plan_for_model(
     scored = [
         found for found in corpus.recordings if found.ratings and chosen in (None, found.split)
     ]
-    for found in scored:
+    _refuse_known(model.provenance.trained_on, scored)
+    folds = [{scored[n] for n in fold} for fold in deal([r.subject for r in scored], DEFAULT_FOLDS)]
+    rounds = [Round([found for found in scored if found not in fold], [*fold]) for fold in folds]
+    return Protocol(f"a fitted model, on {chosen or 'every recording'}", rounds), scored
+
+
+def _refuse_known(trained_on: frozenset[str], recordings: Iterable[Recording]) -> None:
+    for found in recordings:
         for mark, what in fingerprints(found).items():
-            if mark in model.provenance.trained_on:
+            if mark in trained_on:
                 raise InputError(
                     f"The model was trained on {what}, so a score here would be a leak. Score it "
                     "on other subjects (renamed, if only the names are the same), or "
                     "cross-validate its recipe with --recipe."
                 )
-    folds = [{scored[n] for n in fold} for fold in deal([r.subject for r in scored], DEFAULT_FOLDS)]
-    rounds = [Round([found for found in scored if found not in fold], [*fold]) for fold in folds]
-    return Protocol(f"a fitted model, on {chosen or 'every recording'}", rounds), scored

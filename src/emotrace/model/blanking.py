@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from emotrace.model.outputs import Outputs
-from emotrace.runner.graph import Node, Step, apply
+from emotrace.runner.graph import Join, Node, Step, apply
 from emotrace.signal import Signal, missing
 
 
@@ -14,19 +13,25 @@ from emotrace.signal import Signal, missing
 class Fusion:
     """One target's last steps."""
 
-    source: Node
+    source: Join
     """The channels side by side, and then any signs of their quality."""
     steps: tuple[Step, ...]
     channels: tuple[str, ...]
 
     @classmethod
-    def of(cls, outputs: Outputs, target: str) -> "Fusion":
+    def of(cls, node: Node, channels: Join) -> "Fusion":
         """Find them in a model."""
-        node, steps = outputs.fused[target], list[Step]()
+        steps: list[Step] = []
         while isinstance(node, Step):
             steps.insert(0, node)
             node = node.source
-        return cls(node, tuple(steps), sum(outputs.channels[target].columns, ()))
+        assert isinstance(node, Join)
+        return cls(node, tuple(steps), sum(channels.columns, ()))
+
+    def blank(self, rows: int) -> Signal:
+        """Return input without any evidence."""
+        layout = self.source.describe([])
+        return layout.signal(missing(rows, (len(layout.columns),)))
 
     def run(self, rows: Signal) -> Signal:
         """Return the estimate and its sd."""
@@ -43,17 +48,14 @@ class Fusion:
                 yield name, replace(rows, values=values)
 
 
-def channel_shares(outputs: Outputs, target: str, trace: Signal) -> dict[str, float]:
+def channel_shares(fusion: Fusion, target: str, trace: Signal) -> dict[str, float]:
     """Return how far a trace moves without each channel, as shares that sum to 1.
 
     A trace does not keep the signs of quality, so each channel counts at its usual quality.
     """
-    fusion = Fusion.of(outputs, target)
-    columns = sum(getattr(fusion.source, "columns", ()), ())
-    values = missing(len(trace), (len(columns),))
+    rows = fusion.blank(len(trace))
     for place, name in enumerate(fusion.channels):
-        values[:, place] = trace.column(f"{name}.{target}")
-    rows = Signal(values, trace.rate, columns)
+        rows.values[:, place] = trace.column(f"{name}.{target}")
     whole = fusion.run(rows).values[:, 0]
     moved = {
         name: float(np.abs(fusion.run(rest).values[:, 0] - whole).mean())

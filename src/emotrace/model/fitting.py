@@ -13,6 +13,7 @@ from emotrace.errors import AbsentSensorError, InputError, unknown
 from emotrace.fusion.quality import QUALITY
 from emotrace.io.digest import source_digest
 from emotrace.io.source import TABLE_PREFIX, FilePath
+from emotrace.model.adapting import Adaptation, chosen_recipe
 from emotrace.model.findings import findings
 from emotrace.model.lessons import Lessons
 from emotrace.model.model import Model
@@ -23,7 +24,7 @@ from emotrace.model.trainer import Branch, Trainer
 from emotrace.progress import progress
 from emotrace.recipe import Recipe
 from emotrace.regress.arx import Arx
-from emotrace.runner.graph import Input, Join, Node, Step, upstream
+from emotrace.runner.graph import Input, Join, Node, Step, sensors_of, upstream
 from emotrace.runner.pools import Cluster
 from emotrace.runner.store import Store
 from emotrace.runner.workers import Workers
@@ -37,17 +38,18 @@ _RESERVED = ("time", "sensors")
 
 def fit(
     corpus: Corpus | FilePath,
-    recipe: Recipe | FilePath = "auto",
+    recipe: Recipe | FilePath | None = None,
     *,
+    adapt: Model | FilePath | None = None,
     jobs: int | None = None,
     cluster: Cluster | None = None,
 ) -> Model:
-    """Fit a recipe on a rated corpus. If it has splits, only `train` is used.
+    """Fit a recipe (by default `auto`) on a rated corpus, or `adapt` a model to it.
 
-    Listed settings are searched on held-out training subjects. Features and searches go to
-    `jobs` local processes, or to a Dask `cluster`.
+    If the corpus has splits, only `train` is used. Listed settings are searched on held-out
+    training subjects. The work goes to `jobs` local processes, or to a Dask `cluster`.
     """
-    recipe = Recipe.read(recipe)
+    recipe = chosen_recipe(recipe, adapt)
     corpus = corpus if isinstance(corpus, Corpus) else Corpus.read(corpus)
     training = [found for found in corpus.recordings if found.split in (None, "train")]
     if len(training) < len(corpus.recordings):
@@ -109,10 +111,11 @@ class Fitting:
                 "that is held out. Add some, or cut this one into parts."
             )
         sensors = dict.fromkeys(sensor_name(name, targets) for r in rated for name in r.sources)
-        self._recipe = recipe.for_sensors(sensors)
+        given = _usable_nodes(recipe, rated) if isinstance(recipe, Adaptation) else {}
+        self._recipe = recipe.for_sensors([*given] or sensors)
         self._rate = exact_rate(recipe.rate) if recipe.rate else _natural_rate(rated, store)
         self._lessons = Lessons(store, [*rated, *tune_on], frozenset(tune_on))
-        trainer = Trainer(self._lessons, self._rate)
+        trainer = Trainer(self._lessons, self._rate, given)
         self._grown, self._prior = {}, {}
         for target in targets:
             self._grown[target] = _grow_channels(trainer, self._recipe, target)
@@ -126,6 +129,7 @@ class Fitting:
         for target, grown in self._grown.items():
             fused[target], channels[target] = _fuse(trainer, recipe, grown, target)
         marks = frozenset(mark for r in self._lessons.recordings for mark in fingerprints(r))
+        marks |= recipe.trained_on if isinstance(recipe, Adaptation) else set()
         provenance = Provenance(recipe.name, recipe.text, self._prior, recipe.description, marks)
         return Model(Outputs(self._rate, fused, channels), provenance)
 
@@ -137,6 +141,19 @@ class Fitting:
                 if isinstance(step, Step) and isinstance(step.stage, Arx):
                     step.findings.update(findings(step, target, self._lessons))
         return model
+
+
+def _usable_nodes(recipe: Adaptation, recordings: Sequence[Recording]) -> dict[str, Node]:
+    """Return the nodes whose sensors the recordings have."""
+    present = {name for found in recordings for name in found.sources}
+    nodes = {name: n for name, n in recipe.nodes.items() if present.issuperset(sensors_of(n))}
+    if not nodes:
+        wanted = sorted({sensor for node in recipe.nodes.values() for sensor in sensors_of(node)})
+        raise InputError(
+            f"The model to adapt takes {', '.join(wanted)}, and the corpus has "
+            f"{', '.join(sorted(present)) or 'no sensors'}. Fit a recipe instead."
+        )
+    return nodes
 
 
 def _natural_rate(recordings: Sequence[Recording], store: Store) -> Fraction:
@@ -170,7 +187,9 @@ def _grow_channels(trainer: Trainer, recipe: Recipe, target: str) -> dict[str, l
     if len(left_out) == len(recipe.fusion.inputs):
         raise next(iter(left_out.values()))
     for name, cause in left_out.items():
-        log.warning("The channel '%s' is left out. %s", name, cause)
+        if name not in trainer.lessons.store.reported:  # once, and not per fold and target
+            trainer.lessons.store.reported.add(name)
+            log.warning("The channel '%s' is left out. %s", name, cause)
     return grown
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from emotrace.errors import unknown
 from emotrace.io.source import TABLE_PREFIX
+from emotrace.model.blanking import Fusion
 from emotrace.runner.graph import Input, Join, Node, Step, sensors_of, upstream
-from emotrace.signal import Signal
+from emotrace.signal import Array, Signal
 
 Value = TypeVar("Value")
 
@@ -108,6 +109,16 @@ class Outputs:
         columns[fused] = "sensors"
         return order, tuple(columns), list(by_sensor.values())
 
+    @cached_property
+    def _resting(self) -> Array:
+        """Each target's prior and then each sd, for rows that none of its own sensors reach."""
+        fusions = [self.fusion(target) for target in self.fused]
+        return np.ravel([fusion.run(fusion.blank(1)).values[0] for fusion in fusions], "F")
+
+    def fusion(self, target: str) -> Fusion:
+        """Return a target's last steps."""
+        return Fusion.of(self.fused[target], self.channels[target])
+
     def trace_rows(self, table: Signal) -> Signal:
         """Turn rows of `table` into rows of the trace."""
         order, columns, witnesses = self._plan
@@ -116,5 +127,7 @@ class Outputs:
             present = ~np.isnan(table.values)
             count = sum(present[:, places].any(axis=1) for places in witnesses)
             heard = present[:, sensors : len(order) - 1].any(axis=1)
+            if not present[:, :sensors].all():
+                np.copyto(values[:, :sensors], self._resting, where=np.isnan(values[:, :sensors]))
             values[:, sensors] = heard * np.maximum(count, 1)
         return Signal(values, table.rate, columns, table.start)

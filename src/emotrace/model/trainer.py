@@ -32,10 +32,14 @@ class Trainer:
 
     lessons: Lessons
     rate: Fraction
+    given: Mapping[str, Node] = field(default_factory=dict)
+    """Nodes of an earlier model, which stand in for sensors."""
     _learned: dict[tuple[Stage, str], Step] = field(default_factory=dict)
 
-    def sensor(self, name: str, target: str) -> Input:
+    def sensor(self, name: str, target: str) -> Node:
         """Return the input for a sensor, preferring a table that is meant for this target."""
+        if name in self.given:
+            return self.given[name]
         own = f"{name}.{target}"
         node = Input(own if any(own in r.sources for r in self.lessons.recordings) else name)
         layout = self.lessons.layout(node)

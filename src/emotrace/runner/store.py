@@ -67,6 +67,8 @@ class Store:
         self.workers = workers or Workers()
         self._sources = {found: on_one_clock(found.sources) for found in recordings}
         self._kept: LRUCache[tuple[str, Recording], Signal | None] = LRUCache(_MEMORY_BYTES, _size)
+        self.reported: set[str] = set()
+        """The channels that the user has been told have no evidence."""
         self._layouts: dict[tuple[str, Recording], Layout] = {}
 
     def __getstate__(self) -> dict[str, object]:
