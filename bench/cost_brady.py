@@ -22,7 +22,6 @@ import psutil
 import emotrace
 from emotrace import Corpus, Recipe
 from emotrace.model.trainer import Trainer
-
 from emotrace.recipe.registry import stage_name
 from emotrace.runner.graph import Input, Node, Step
 from emotrace.runner.store import Store

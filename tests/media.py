@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import soundfile
 
 CODECS = {
     ".wav": "pcm_s16le",
@@ -21,16 +22,16 @@ def add_sound(container, codec, rate, channels=1, bit_rate=None):
     layout = {1: "mono", 2: "stereo", 6: "5.1"}[channels]
     stream = container.add_stream(codec, rate, layout=layout)
     if bit_rate:
-        stream.bit_rate = bit_rate
+        stream.codec_context.bit_rate = bit_rate
     return stream
 
 
 def mux_sound(container, stream, samples, start=0.0):
     """Encode samples (or samples by channels) in -1..1 that begin `start` seconds in."""
     packed = np.ascontiguousarray(samples, np.float32).reshape(1, -1)
-    frame = av.AudioFrame.from_ndarray(packed, "flt", stream.layout.name)
-    frame.sample_rate, frame.time_base = stream.rate, Fraction(1, stream.rate)
-    frame.pts = round(start * stream.rate)
+    frame = av.AudioFrame.from_ndarray(packed, "flt", stream.codec_context.layout.name)
+    rate = stream.codec_context.sample_rate
+    frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), round(start * rate)
     container.mux(stream.encode(frame))
 
 
@@ -39,12 +40,15 @@ def write_audio(path, samples, rate=16000, codec=None, bit_rate=None, start=0.0,
 
     `picture` adds that many seconds of black video from time 0; the sound begins at `start`.
     """
+    if path.suffix == ".mp3" and rate < 32_000:  # FFmpeg misstates its encoder's delay there
+        soundfile.write(path, samples, rate)
+        return path
     channels = 1 if np.ndim(samples) == 1 else np.shape(samples)[1]
     with av.open(str(path), "w") as container:
         sound = add_sound(container, codec or CODECS[path.suffix], rate, channels, bit_rate)
         if picture:
             video = container.add_stream("libvpx" if path.suffix == ".webm" else "mpeg4", 25)
-            video.width = video.height = 32
+            video.codec_context.width = video.codec_context.height = 32
             for index in range(round(picture * 25)):
                 frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8), "rgb24")
                 frame.pts = index

@@ -88,7 +88,9 @@ def test_summaries_equal_a_plain_selection_of_rows():
 def test_the_share_goes_to_the_channel_that_informs(tmp_path):
     model = emotrace.fit(write_corpus(tmp_path), plain_recipe())
     tables = {name: tmp_path / f"{name}0.csv" for name in ("good", "noise")}
-    shares = channel_shares(model.outputs.fusion("arousal"), "arousal", model.predict(features=tables).signal)
+    shares = channel_shares(
+        model.outputs.fusion("arousal"), "arousal", model.predict(features=tables).signal
+    )
     assert shares["good"] > 0.9
     assert sum(shares.values()) == pytest.approx(1)
 

@@ -138,3 +138,10 @@ def test_a_wild_feature_counts_as_its_extreme_in_training(wild, extreme):
     far, edge, usual = Svr().apply(synthetic.signal(rows), weights).column("estimate")
     assert far == pytest.approx(edge, abs=1e-6)
     assert far != pytest.approx(usual, abs=1e-4)
+
+
+def test_one_row_in_ten_gives_the_same_fit_where_rows_repeat():
+    tables, ratings = recordings([100, 150])
+    data = training(*([np.repeat(rows, 10, axis=0) for rows in side] for side in (tables, ratings)))
+    every, tenth = Svr.fit_many([Svr(delay=0.4), Svr(delay=0.4, every=10)], data)
+    np.testing.assert_allclose(solution(tenth), solution(every), 1e-5)

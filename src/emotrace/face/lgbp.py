@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from emotrace.dsp.kernels import in_blocks, kernel
+from emotrace.dsp.kernels import in_blocks, kernel, one_blas_thread
 from emotrace.errors import InputError
 from emotrace.signal import Array, Layout, missing
 from emotrace.stage import Run, Stage, Weights, Windowed
@@ -141,7 +141,8 @@ class LgbpTop(Stage):
                     if not np.isnan(shares[0]):
                         output[row] = np.bincount(places, signs * np.sqrt(shares), width)
 
-            in_blocks(work, len(anchors), _BLOCK_ROWS)
+            with one_blas_thread():
+                in_blocks(work, len(anchors), _BLOCK_ROWS)
             return output
 
         return Windowed(compute, past=1, future=1)

@@ -26,7 +26,7 @@ def _spots() -> tuple[Array, Array]:
 
 
 _SKIN, _HAIR = _spots()
-_SPOTS = np.concatenate([_SKIN, _HAIR]).astype(np.complex128)
+_SPOTS = np.concatenate([_SKIN, _HAIR])
 
 
 def look_of(frame: Array, face: Face) -> Array:
@@ -37,7 +37,9 @@ def look_of(frame: Array, face: Face) -> Array:
     """
     centre, side = face.square
     head = Square(centre - 0.2j * side, 1.7 * side)
-    places = _SPOTS @ ((face.points - head.centre) / head.side)
+    # In real numbers, since BLAS starts its threads even for so small a complex product.
+    points = np.asarray((face.points - head.centre) / head.side, np.complex128)
+    places = (_SPOTS @ points.view(np.float64).reshape(-1, 2)).view(np.complex128)[:, 0]
     colours = np.log(_sample(cut(frame, head, _THUMBNAIL, most_taps=3), places) + _DARK)
     count = len(_SKIN)
     skin, hair = colours[:count], colours[count:]

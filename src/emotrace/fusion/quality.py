@@ -76,6 +76,15 @@ class Columns:
         return {"quality_knots": knots, "quality_effects": effects}
 
 
+def distrust_below(floors: Sequence[float]) -> Weights:
+    """Return the curves of signs that training never saw fall below their floors."""
+    knots = np.array([[floor - _UNKNOWN_REACH, floor] for floor in floors])
+    return {
+        "quality_knots": knots,
+        "quality_effects": np.tile([_UNKNOWN_EFFECT, 0], (len(knots), 1)),
+    }
+
+
 def _curves(signs: Array, errors: Array, repeats: float) -> tuple[Array, Array]:
     """Gamma regression of the squared errors on ramps that rise as a sign falls below its median.
 

@@ -3,7 +3,7 @@
 import logging
 import wave
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import numpy as np
@@ -52,7 +52,7 @@ def _open_plain_wav(source: Source) -> wave.Wave_read | None:
     if path.suffix.lower() != ".wav" or not path.is_file():
         return None
     try:
-        file = wave.open(str(path))  # noqa: SIM115
+        file: wave.Wave_read = wave.open(str(path))  # noqa: SIM115
     except (wave.Error, EOFError, OSError, RuntimeError):
         return None
     size = file.getnframes() * file.getnchannels() * 2
@@ -106,7 +106,7 @@ def _drained(queue: av.AudioFifo, time: float) -> Iterator[Batch]:
         kind = np.dtype(_NUMBER_TYPES[frame.format.packed.name])
         count, planar = frame.samples, frame.format.is_planar
         per_plane = count if planar else count * frame.layout.nb_channels
-        planes = [np.frombuffer(plane, kind, per_plane) for plane in frame.planes]
+        planes = [np.frombuffer(cast(bytes, plane), kind, per_plane) for plane in frame.planes]
         samples = np.stack(planes).T if len(planes) > 1 else planes[0].reshape(count, -1)
         yield Batch(time, frame.sample_rate, samples)
 
@@ -127,7 +127,7 @@ def _container_batches(container: InputContainer, source: Source) -> Iterator[Ba
         jumped = time is not None and (full is None or time - due > CLOCK_SLACK)
         if jumped or full is None or due >= full or not _appended(queue, frame):
             yield from _drained(queue, start + shift)
-            start = due = time if jumped else due
+            start = due = time if jumped and time is not None else due
             if full is None and start >= 0:
                 # FFmpeg overstates where Opus in WebM starts, unless it was encoded from 48 kHz.
                 shift = max(shift, source.offset - start)

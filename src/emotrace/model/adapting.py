@@ -71,5 +71,7 @@ def _adaptation(model: Model) -> Adaptation:
 def chosen_recipe(recipe: Recipe | FilePath | None, adapt: Model | FilePath | None) -> Recipe:
     """Return a recipe, by default `auto`, or the one that adapts a model."""
     if recipe is not None and adapt is not None:
-        raise InputError("An adapted model keeps its own stages. Give a recipe or --adapt, not both.")
+        raise InputError(
+            "An adapted model keeps its own stages. Give a recipe or --adapt, not both."
+        )
     return Recipe.read(recipe or "auto") if adapt is None else _adaptation(load(adapt))

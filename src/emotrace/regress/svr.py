@@ -12,7 +12,7 @@ from emotrace.dsp.moments import moments, standardised
 from emotrace.regress.delay import delayed
 from emotrace.regress.tube import TubeSolver
 from emotrace.signal import Array, Layout, missing
-from emotrace.stage import Chain, Delay, Regressor, RowByRow, Run, Training, Weights
+from emotrace.stage import Chain, Count, Delay, Regressor, RowByRow, Run, Training, Weights
 
 
 @dataclass(frozen=True)
@@ -29,29 +29,41 @@ class Svr(Regressor):
     epsilon: Annotated[float, Meta(ge=0, le=1e6)] = 0.1
     """The error that costs nothing, in the ratings' unit."""
     delay: Delay = 0.0
+    every: Count = 1
+    """Train on one row in this many, at that many times the cost. Pooled rows are much alike."""
 
     def fit(self, data: Training) -> Weights:
         return next(self.fit_many([self], data))
 
     @classmethod
     def fit_many(cls, candidates: Sequence[Self], data: Training) -> Iterator[Weights]:
+        fitted: dict[Self, Weights] = {}
+        for every in {svr.every for svr in candidates}:
+            fitted |= cls._fit_on_rows([svr for svr in candidates if svr.every == every], data)
+        return (fitted[svr] for svr in candidates)
+
+    @classmethod
+    def _fit_on_rows(cls, candidates: Sequence[Self], data: Training) -> dict[Self, Weights]:
         """Fit all candidates on one matrix of features, each starting from the last solution."""
-        mean, scale = moments((signal.values for signal in data.inputs), len(data.layout.columns))
-        rows, evidence = _design(data, mean, scale)
+        every = candidates[0].every
+        tables = [np.ascontiguousarray(signal.values[::every]) for signal in data.inputs]
+        mean, scale = moments(tables, len(data.layout.columns))
+        rows, evidence = _design(tables, mean, scale)
         low, high = rows.min(axis=0, initial=0)[:-1], rows.max(axis=0, initial=0)[:-1]
         scaling = {"mean": mean, "scale": scale, "low": low, "high": high}
         solver = TubeSolver(rows)
         ratings = np.concatenate(data.ratings)
         lengths = [len(signal) for signal in data.inputs]
-        fitted = {}
+        used = np.concatenate([np.arange(length) % every == 0 for length in lengths])
+        fitted: dict[Self, Weights] = {}
         ordered = sorted(set(candidates), key=lambda svr: (svr.delay, svr.epsilon, svr.c))
         for turn, (delay, group) in enumerate(groupby(ordered, lambda svr: svr.delay)):
             # Moving the ratings back, not the features on, keeps the matrix the same.
-            targets = _delayed_within(ratings, lengths, data.layout, -delay)[evidence]
+            targets = _delayed_within(ratings, lengths, data.layout, -delay)[used][evidence]
             for svr in list(group)[:: -1 if turn % 2 else 1]:  # up and down, so c never jumps
-                found = solver.solve(targets, svr.c, svr.epsilon)
+                found = solver.solve(targets, svr.c * every, svr.epsilon)
                 fitted[svr] = {**scaling, "slope": found[:-1], "bias": found[-1:]}
-        return (fitted[svr] for svr in candidates)
+        return fitted
 
     @classmethod
     def held_out(cls, candidates: Sequence[Self], data: Training) -> Iterator[list[Array]]:
@@ -77,13 +89,13 @@ class Svr(Regressor):
         return Chain(estimate, delayed(source, self.delay))
 
 
-def _design(data: Training, mean: Array, scale: Array) -> tuple[Array, Array]:
+def _design(tables: Sequence[Array], mean: Array, scale: Array) -> tuple[Array, Array]:
     """Return the rows with evidence as z-scores followed by a 1, and which rows those are."""
-    design = np.empty((sum(map(len, data.inputs)), len(mean) + 1), np.float32)
+    design = np.empty((sum(map(len, tables)), len(mean) + 1), np.float32)
     evidence, count = [], 0
-    for signal in data.inputs:
-        part = design[count : count + len(signal)]
-        evidence.append(standardised(signal.values, mean, scale, part))
+    for table in tables:
+        part = design[count : count + len(table)]
+        evidence.append(standardised(table, mean, scale, part))
         present = np.count_nonzero(evidence[-1])
         if present < len(part):
             part[:present] = part[evidence[-1]]

@@ -93,7 +93,9 @@ def _channels(trace: Trace, model: Model | None) -> list[dict[str, Any]]:
         name = column.removesuffix(f".{target}")
         present[name] = present.get(name, False) | ~np.isnan(trace[column])
     shares = (
-        [channel_shares(model.outputs.fusion(t), t, trace.signal) for t in trace.targets] if model else []
+        [channel_shares(model.outputs.fusion(t), t, trace.signal) for t in trace.targets]
+        if model
+        else []
     )
     return [
         {"name": name, "coverage": float(rows.mean()), "shares": [by.get(name) for by in shares]}

@@ -14,6 +14,7 @@ from emotrace.dsp.all_pole import free_run
 from emotrace.dsp.kernels import in_threads, one_blas_thread
 from emotrace.dsp.moments import standardised
 from emotrace.regress.arx.fitter import Fitter
+from emotrace.regress.arx.stack import Filters
 from emotrace.regress.delay import delayed
 from emotrace.signal import Array, Layout
 from emotrace.stage import Chain, Delay, Recurrent, Regressor, Run, Training, Weights
@@ -42,6 +43,18 @@ class Arx(Regressor):
     """The time constant, in seconds, of a slow level that the features also drive. 0 for none."""
     slack: Annotated[float, Meta(ge=0, le=1)] = 0.01
     """The CCC that a search gives up for a smaller AR order."""
+
+    @staticmethod
+    def linear(slopes: Array, offset: float) -> Weights:
+        """Return the weights of `offset + slopes . u`, for a read-out that was trained elsewhere."""
+        none, zeros = np.zeros(0), np.zeros(len(slopes))
+        filters = Filters(none, np.array([slopes], np.float64), none, zeros)
+        return {
+            "mean": zeros,
+            "scale": zeros + 1,
+            "match": np.array([offset, 1.0]),
+            **filters._asdict(),
+        }
 
     def open(self, source: Layout, weights: Weights) -> Run:
         ar, x, pole = weights["ar"], weights["x"], weights["level_pole"]
