@@ -39,6 +39,12 @@ _FLEETING = (
 _CLEAR = 0.45
 """Just under the `face-quality` of the least clear of the London photos."""
 
+_LAYER = """
+    p{0} = MatMul(x{0}, w{0})
+    s{0} = Add(p{0}, b{0})
+    g{0} = Sigmoid(s{0})
+    x{1} = Mul(s{0}, g{0})
+"""
 _GRAPH = f"""
 face (float[1, T, 52] rows, float[1, T, 1] present) => (float[1, T, {_EMBEDDING}] output) {{
     values = Transpose <perm = [0, 2, 1]> (rows)
@@ -57,7 +63,7 @@ face (float[1, T, 52] rows, float[1, T, 1] present) => (float[1, T, {_EMBEDDING}
     both = Concat <axis = 2> (scores, logs)
     centred = Sub(both, centre)
     x0 = Div(centred, scale)
-    {"".join(f"p{n} = MatMul(x{n}, w{n}) s{n} = Add(p{n}, b{n}) g{n} = Sigmoid(s{n}) x{n + 1} = Mul(s{n}, g{n}) " for n in range(3))}
+    {" ".join(_LAYER.format(n, n + 1) for n in range(3))}
     output = Identity(x3)
 }}
 """

@@ -163,3 +163,18 @@ def test_quality_reaches_fusion_and_not_the_trace(corpus):
     assert both.signal.columns == ("arousal", "arousal_sd", "sensors", "main.arousal")
     assert both["sensors"].max() == 1
     assert np.ptp(both["arousal_sd"][50:] - alone["arousal_sd"][50:]) > 1e-3
+
+
+def test_a_target_that_no_present_sensor_informs_rests_at_its_prior(tmp_path):
+    path = write_corpus(tmp_path)
+    table = pd.read_csv(path).rename(columns={"features.good": "features.good.arousal"})
+    table.rename(columns={"features.noise": "features.good.liking"}).to_csv(path, index=False)
+    for n in range(6):
+        ratings = pd.read_csv(tmp_path / f"ratings{n}.csv")
+        ratings.assign(liking=3 + ratings["arousal"]).to_csv(
+            tmp_path / f"ratings{n}.csv", index=False
+        )
+    fitted = emotrace.fit(path, plain_recipe())
+    trace = fitted.predict(features={"good.arousal": tmp_path / "good0.csv"})
+    np.testing.assert_allclose(trace["liking"], fitted.provenance.prior["liking"][0], 0, 0.01)
+    assert (trace["liking_sd"] > 0).all()
