@@ -56,7 +56,7 @@ class Subject:
         self.stage = build_stage(case.stage, case.settings)
         self.clean = make_input(case, self.stage, 0, request)
         self.input = with_gaps(self.clean)
-        self.weights = {}
+        self.weights = case.make_weights()
         if isinstance(self.stage, Learner):
             inputs = [with_gaps(make_input(case, self.stage, n, request)) for n in (1, 2, 3)]
             self.weights = self.stage.fit(training(self.stage, inputs))

@@ -14,6 +14,7 @@ from emotrace.errors import ModelFileError
 log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 20
+_PIECE_BYTES = 1 << 20
 
 
 def models_folder() -> Path:
@@ -70,7 +71,9 @@ class ModelFile:
                 urlopen(self.url, timeout=_PATIENCE_SECONDS) as response,
             ):
                 partial = Path(scratch) / self.name
-                partial.write_bytes(response.read(self.size + 1))
+                with partial.open("wb") as file:
+                    while file.tell() <= self.size and (piece := response.read(_PIECE_BYTES)):
+                        file.write(piece)
                 if not self._is_at(partial):
                     raise self._error("the download does not match its checksum", folder)
                 return partial.replace(folder / self.name)

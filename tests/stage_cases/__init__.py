@@ -16,3 +16,5 @@ class Case:
     """Takes a seed and pytest's `request` (for fixtures), and returns a Signal."""
     tolerance: float = 1e-5
     """Allowed difference between cuts, as a share of each column's largest value."""
+    make_weights: Callable = dict
+    """Returns the weights of a stage that is given some, and does not learn them."""

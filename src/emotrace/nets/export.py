@@ -5,17 +5,21 @@ and would unroll a recurrence.
 """
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from onnx import numpy_helper, parser
-from torch import Tensor
 
 from emotrace.signal import Array
 
+if TYPE_CHECKING:
+    from torch import Tensor
 
-def exported(graph: str, weights: Mapping[str, Tensor]) -> Array:
+
+def exported(graph: str, weights: Mapping[str, "Tensor | Array"]) -> Array:
     """Return the bytes of a graph that uses the weights by name."""
     model = parser.parse_model('<ir_version: 8, opset_import: ["" : 17]>' + graph)
     for name, tensor in weights.items():
-        model.graph.initializer.append(numpy_helper.from_array(tensor.numpy(force=True), name))
+        array = tensor if isinstance(tensor, np.ndarray) else tensor.numpy(force=True)
+        model.graph.initializer.append(numpy_helper.from_array(array, name))
     return np.frombuffer(model.SerializeToString(), np.uint8)

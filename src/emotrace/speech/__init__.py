@@ -9,4 +9,7 @@ STAGES = {
     "crosstalk": "crosstalk:Crosstalk",
     "prosody": "prosody:Prosody",
     "egemaps": "egemaps:Egemaps",
+    "log-mel": "log_mel:LogMel",
+    "whisper": "whisper:Whisper",
+    "pretrained": "pretrained:Pretrained",
 }

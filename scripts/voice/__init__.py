@@ -1,0 +1,1 @@
+"""Trains the voice channels of the `default` and `large` models."""

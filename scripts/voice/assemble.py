@@ -1,0 +1,118 @@
+"""From a trained listener to a stored model."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+
+from emotrace import Model
+from emotrace.corpus import Recording
+from emotrace.fusion.kalman import Kalman
+from emotrace.io.audio import AUDIO
+from emotrace.model.fitting import fingerprints
+from emotrace.model.outputs import Outputs
+from emotrace.model.storage import Provenance
+from emotrace.regress.arx import Arx
+from emotrace.runner.graph import Input, Join, Node, Step, apply
+from emotrace.signal import Array, Layout, Signal
+from emotrace.speech.activity import SpeechOnly
+from emotrace.speech.pretrained import GRAPH, Pretrained
+from emotrace.stage import Stage, Training, Weights
+from scripts.voice.labels import TARGETS
+from scripts.voice.networks import EMBEDDING, Ear, Listener, Summary
+from scripts.voice.train import UNIT
+
+RATE = Fraction(10)
+_ESTIMATE = Layout(RATE, ("voice",))
+
+
+def _frozen(net: Ear | Summary, source: Node, given: int) -> Step:
+    example = torch.zeros(1, 80, given), torch.ones(1, 80, 1)
+    names = {"input_names": ["rows", "present"], "output_names": ["output"]}
+    axes = {"rows": {1: "T"}, "present": {1: "T"}, "output": {1: "R"}}
+    with warnings.catch_warnings(action="ignore"):  # the newer exporter needs more packages
+        torch.onnx.export(
+            net,
+            example,
+            file := io.BytesIO(),
+            dynamo=False,
+            dynamic_axes=axes,
+            opset_version=17,
+            **names,
+        )
+    stage = Pretrained(net(*example).shape[2], net.past, net.future, net.stride)
+    return Step(stage, source, {GRAPH: np.frombuffer(file.getvalue(), np.uint8)})
+
+
+class Channel:
+    """A listener as nodes, from the microphone to the embedding."""
+
+    def __init__(self, front: Stage, net: Listener) -> None:
+        self._layout = front.describe(AUDIO)
+        node, width = Step(front, Step(SpeechOnly(), Input("audio"))), len(self._layout.columns)
+        self._nodes: list[Step | Join] = []
+        for part in filter(None, (net.ear, net.summary)):
+            self._nodes.append(node := _frozen(part.eval(), node, width))
+            width = node.stage.width
+        self._nodes.append(Join((node,), RATE, (node.stage.describe(self._layout).columns,)))
+        self._weights = UNIT * net.read_out.weight[: len(TARGETS)].numpy(force=True)
+        self._biases = UNIT * net.read_out.bias[: len(TARGETS)].numpy(force=True)
+
+    def estimates(self, features: Array) -> Array:
+        """Return the rows of each target before calibration, from the front end's output."""
+        signal = self._layout.signal(features.astype(np.float32))
+        for node in self._nodes:
+            signal = apply(node, [signal])
+        return signal.values @ self._weights.T + self._biases
+
+    def read_out(self, column: int, offset: float, gain: float) -> Step:
+        """Return one target's linear read-out."""
+        none = np.empty(0)
+        weights = {"mean": np.zeros(EMBEDDING), "scale": np.ones(EMBEDDING)}
+        weights |= {"x": self._weights[[column]].astype(float), "ar": none}
+        weights |= {"level": np.zeros(EMBEDDING), "level_pole": none}
+        weights["match"] = np.array([offset + gain * self._biases[column], gain])
+        return Step(Arx(), self._nodes[-1], weights)
+
+
+def _kalman(estimates: Sequence[Array], ratings: Array) -> Weights:
+    """Identify the filter on the clips and their mirror images, so that it rests at neutral."""
+    inputs: list[Signal] = [
+        _ESTIMATE.signal(s * rows[:, None]) for s in (1, -1) for rows in estimates
+    ]
+    rated = [
+        np.full(len(s), rating) for s, rating in zip(inputs, [*ratings, *-ratings], strict=True)
+    ]
+    return Kalman().fit(Training(inputs, ["held out"] * len(inputs), rated))
+
+
+def assemble(
+    channel: Channel,
+    held_out: Mapping[Recording, Array],
+    trained_on: Sequence[Recording],
+    provenance: Provenance,
+) -> Model:
+    """Calibrate a channel on estimates for actors that their networks had not heard."""
+    heard = {clip: rows for clip, rows in held_out.items() if np.isfinite(rows).any()}
+    fused, channels, prior = {}, {}, {}
+    for column, target in enumerate(TARGETS):
+        ratings = np.array([clip.ratings[target] for clip in heard])
+        means = np.array([np.nanmean(rows[:, column]) for rows in heard.values()])
+        gain = ratings.std() / means.std()
+        offset = ratings.mean() - gain * means.mean()
+        estimates = [
+            (offset + gain * rows[:, column]).astype(np.float32) for rows in heard.values()
+        ]
+        channels[target] = Join((channel.read_out(column, offset, gain),), RATE, (("voice",),))
+        fused[target] = Step(Kalman(), channels[target], _kalman(estimates, ratings))
+        prior[target] = float(ratings.mean()), float(ratings.std())
+    # The clips are what must not be scored. Subject names such as 1001 recur in other corpora.
+    marks = (fingerprints(clip).items() for clip in trained_on)
+    files = frozenset(
+        mark for found in marks for mark, what in found if what.startswith("the file")
+    )
+    return Model(Outputs(RATE, fused, channels), replace(provenance, prior=prior, trained_on=files))

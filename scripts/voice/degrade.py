@@ -1,0 +1,126 @@
+"""Other voices, rooms, microphones and lines for a clip. Only `revoiced` changes its length."""
+
+import io
+
+import av
+import numpy as np
+import soxr
+from scipy import fft, ndimage, signal
+
+from emotrace.signal import AUDIO_RATE, Array
+
+Random = np.random.Generator
+_PHONE = signal.butter(6, [300, 3400], "bandpass", fs=AUDIO_RATE, output="sos")
+
+
+def revoiced(sound: Array, rng: Random) -> Array:
+    """Play faster or slower, which moves tempo, pitch and formants together."""
+    return soxr.resample(sound, round(160 * rng.uniform(0.87, 1.15)) * 100, AUDIO_RATE)
+
+
+def _filtered(sound: Array, hertz: list[float] | Array, decibels: list[float] | Array) -> Array:
+    size = fft.next_fast_len(len(sound) + 512, real=True)
+    curve = np.interp(fft.rfftfreq(size, 1 / AUDIO_RATE), hertz, 10 ** (np.array(decibels) / 20))
+    return fft.irfft(fft.rfft(sound, size) * curve.astype(np.float32), size)[: len(sound)]
+
+
+def noisy(sound: Array, rng: Random, decibels: float = 10, slope: float = 0) -> Array:
+    """Add noise at a ratio of powers over the whole clip. `slope` is in dB an octave."""
+    noise = rng.standard_normal(len(sound), np.float32)
+    if slope:
+        noise = _filtered(
+            noise, 62.5 * 2 ** np.arange(8), slope * np.arange(8) + rng.normal(0, 3, 8)
+        )
+    return sound + noise * (sound.std() / noise.std() * 10 ** (-decibels / 20))
+
+
+def phone_band(sound: Array) -> Array:
+    """Keep 300 to 3,400 Hz."""
+    return signal.sosfilt(_PHONE, sound).astype(np.float32)
+
+
+def _in_room(sound: Array, rng: Random) -> Array:
+    seconds = rng.uniform(0.15, 0.8)
+    decay = 10 ** np.linspace(0, -3, round(seconds * AUDIO_RATE))
+    response = _filtered(rng.standard_normal(len(decay)) * decay, [0, 8000], [0, -12])
+    response *= 10 ** (-rng.uniform(0, 15) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    return signal.fftconvolve(sound, response.astype(np.float32))[: len(sound)]
+
+
+def _dried(sound: Array, rng: Random, fully: bool = False) -> Array:
+    """Subtract the room's tail and the noise, as a close microphone or a call's filter would."""
+    window = np.sqrt(np.hanning(513)[:-1], dtype=np.float32)
+    padded = np.pad(sound, (256, 512 - len(sound) % 256))
+    spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(padded, 512)[::256] * window)
+    power = np.abs(spectra) ** 2 + 1e-14
+    tail = signal.lfilter([0, 0, rng.uniform(0.05, 0.25)], [1, -0.6], power, axis=0)
+    floor = np.sort(power, axis=0)[len(power) // 5] * rng.uniform(1, 6)
+    least = rng.uniform(0.01, 0.1)
+    if fully:
+        power = ndimage.uniform_filter1d(power, 3, axis=0) + 1e-14  # or peaks of noise get through
+        floor, least = np.sort(power, axis=0)[len(power) // 6] * rng.uniform(4, 10), least**2 / 10
+    spectra *= np.sqrt(np.maximum(1 - (tail + floor) / power, least))
+    frames = fft.irfft(spectra) * window
+    return (frames[1:, :256] + frames[:-1, 256:]).ravel()[: len(sound)]
+
+
+def in_studio(sound: Array, rng: Random) -> Array:
+    """Remove the rumble and the noise, and brighten.
+
+    In CREMA-D only loud speech stands clear of the noise, so clean sound would read as anger.
+    """
+    if not sound.any():
+        return sound
+    tone = rng.normal(0, 2, 8) + rng.uniform(-0.5, 2) * np.arange(8)
+    tone[:2] -= rng.uniform(0, 1) * np.array([30, 10])
+    return _filtered(_dried(sound, rng, fully=True), 62.5 * 2 ** np.arange(8), tone)
+
+
+def _compressed(sound: Array, rng: Random) -> Array:
+    """Even out or widen the loudness, as automatic gain and noise gates do."""
+    power = signal.filtfilt([0.003], [1, -0.997], sound**2, padlen=0)
+    return (sound * (power / power.max() + 1e-3) ** rng.uniform(-0.25, 0.2)).astype(np.float32)
+
+
+def _coded(sound: Array, rng: Random) -> Array:
+    """Pass through MP3 or Opus at a low bit rate."""
+    codec, container = [("libmp3lame", "mp3"), ("libopus", "ogg")][rng.integers(2)]
+    frame = av.AudioFrame.from_ndarray(sound[None] / np.abs(sound).max() / 2, "flt", "mono")
+    frame.sample_rate = AUDIO_RATE
+    with av.open(file := io.BytesIO(), "w", container) as output:
+        fastest = {"compression_level": "9" if container == "mp3" else "0"}
+        stream = output.add_stream(codec, AUDIO_RATE, fastest, layout="mono")
+        stream.bit_rate = int(rng.choice([16_000, 24_000]))
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    file.seek(0)
+    with av.open(file, "r", container) as stored:
+        frames = list(stored.decode(audio=0))
+    samples = np.concatenate([part.to_ndarray()[0] for part in frames])
+    samples = soxr.resample(samples, frames[0].sample_rate, AUDIO_RATE, "LQ")
+    return np.pad(samples, (0, len(sound)))[: len(sound)]
+
+
+def degraded(sound: Array, rng: Random, often: float = 1) -> Array:
+    """Apply a random choice of everything here. `often` scales the odds of the harmful ones."""
+    if not sound.any():
+        return sound
+    place = rng.random()
+    if place < 0.4:
+        sound = _dried(sound, rng)
+    elif place < 0.4 + 0.2 * often:
+        sound = _in_room(sound, rng)
+    if rng.random() < 0.3:
+        sound = _compressed(sound, rng)
+    if rng.random() < 0.4 * often:
+        sound = noisy(sound, rng, rng.uniform(5, 30), min(rng.uniform(-6, 2), 0))
+    tone = rng.normal(0, 2.5, 8) + rng.normal(0, 1.2) * np.arange(8)
+    sound = _filtered(sound, 62.5 * 2 ** np.arange(8), tone)
+    band = rng.random() / often
+    if band < 0.15:
+        sound = phone_band(sound)
+    elif band < 0.3:
+        low, high = rng.uniform(60, 250), rng.uniform(3400, 7000)
+        sound = _filtered(sound, [low / 2, low, high, high + 300], [-40, 0, 0, -70])
+    sound = sound.astype(np.float32)
+    return _coded(sound, rng) if rng.random() < 0.1 * often else sound
