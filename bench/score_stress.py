@@ -5,7 +5,6 @@ moment is scored by a fresh prediction that is given only the 3 minutes before i
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,13 @@ from bench.harness import DATA
 from emotrace.corpus import Recording
 from emotrace.errors import InputError
 from emotrace.io.sensors import on_one_clock, read_sensor
-from emotrace.io.source import Source
 from emotrace.signal import concatenate
+from scripts.default.body import whole_export
 
 HISTORY, STEP = 180, 20
 
 
-def _moments(model: emotrace.Model, person: Recording) -> Iterator[tuple[float, float, float]]:
+def moments(model: emotrace.Model, person: Recording) -> Iterator[tuple[float, float, float]]:
     """Yield the label, the estimate, and the estimate of the skin channel alone."""
     sources = on_one_clock(person.sources)
     signals = {name: concatenate(list(read_sensor(name, sources[name]))) for name in sources}
@@ -47,19 +46,13 @@ def _aucs(corpus: emotrace.Corpus) -> Iterator[dict[str, float]]:
         model = emotrace.fit(corpus.subset(others))
         for person in corpus.recordings:
             if person.fold == fold:
-                label, fused, skin = np.array(list(_moments(model, person))).T
+                label, fused, skin = np.array(list(moments(model, person))).T
                 yield {"fused": roc_auc_score(label, fused), "skin": roc_auc_score(label, skin)}
-
-
-def _whole_export(person: Recording) -> Recording:
-    """Name the export's folder as the pulse wave, which gives IBI.csv where BVP.csv is absent."""
-    folder = Source(person.sources["eda"].path.parent)
-    return replace(person, sources={**person.sources, "ppg": folder})
 
 
 def main() -> None:
     listed = emotrace.Corpus.read(DATA / "stress-predict" / "corpus.csv")
-    exports = listed.subset(map(_whole_export, listed.recordings))
+    exports = listed.subset(map(whole_export, listed.recordings))
     print("| Files | Channels | Mean AUC | Standard error |")
     for files, corpus, channels in [
         ("the manifest's", listed, ["skin", "fused"]),

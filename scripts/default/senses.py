@@ -16,8 +16,6 @@ from emotrace.fusion.quality import QUALITY, distrust_below
 from emotrace.runner.graph import Join, Node, Step
 
 RATE = Fraction(10)
-_WIDEST = 1.15
-"""The band without evidence, against the widest that any one sense leaves."""
 _TWINS = 0.95
 """The correlation between two channels that measure the same thing."""
 
@@ -45,12 +43,13 @@ def with_senses(fused: Step, senses: Sequence[Sense]) -> tuple[Step, Join]:
     """
     weights, voice = dict(fused.weights), fused.source
     assert isinstance(voice, Join)
-    mean, gain, _, widest, power = weights["calibration"]
+    mean, gain, stretch, widest, power = weights["calibration"]
     prior = weights["process"] / (1 - weights["a"].item() ** 2)
     variance, slope, white = prior[0, 0], weights["observe"][0, 0], weights["noise"][0, 0]
     left = prior[1, 1] / (prior[1, 1] + slope**2 * variance)
     voice_sd = widest * left ** (power / 2)
-    widest = max(widest, *(_WIDEST * sense.rmse for sense in senses if sense.rmse))
+    # Without evidence, the band is as wide as the ratings of the most varied training set.
+    widest = max(widest, *(s.rmse / math.sqrt(1 - s.explained) for s in senses if s.rmse))
     power = 2 * math.log(voice_sd / widest) / math.log(left)
 
     shares = np.array(
@@ -67,7 +66,7 @@ def with_senses(fused: Step, senses: Sequence[Sense]) -> tuple[Step, Join]:
         "observe": np.column_stack([slopes, np.eye(len(kinds))]),
         "noise": np.diag(white * errors / errors[0]),
         "bias": np.concatenate([weights["bias"], np.full(len(senses), mean)]),
-        "calibration": np.array([mean, gain, 0, widest, power]),
+        "calibration": np.array([mean, gain, stretch, widest, power]),
     }
     names = (*voice.columns, *((sense.name,) for sense in senses))
     source = channels = Join((*voice.inputs, *(sense.node for sense in senses)), RATE, names)

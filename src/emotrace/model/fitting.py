@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -74,6 +74,11 @@ def fingerprints(recording: Recording) -> dict[str, str]:
     for source in recording.sources.values():
         marks[source_digest(source), source.channel, source.face] = f"the file {source.path}"
     return {hashlib.sha256(repr(mark).encode()).hexdigest()[:12]: t for mark, t in marks.items()}
+
+
+def file_marks(recordings: Iterable[Recording]) -> frozenset[str]:
+    """Return the hashes of the files alone, since subject names recur in other corpora."""
+    return frozenset(mark for r in recordings for mark in list(fingerprints(r))[1:])
 
 
 def targets_of(recipe: Recipe, recordings: Sequence[Recording]) -> list[str]:

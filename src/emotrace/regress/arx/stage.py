@@ -46,7 +46,7 @@ class Arx(Regressor):
 
     @staticmethod
     def linear(slopes: Array, offset: float) -> Weights:
-        """Return the weights of `offset + slopes . u`, for a read-out that was trained elsewhere."""
+        """Return the weights of `offset + slopes . u`, for a read-out trained elsewhere."""
         none, zeros = np.zeros(0), np.zeros(len(slopes))
         filters = Filters(none, np.array([slopes], np.float64), none, zeros)
         return {

@@ -1,0 +1,30 @@
+"""A voice model, with the face and the body added."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from emotrace import Corpus, Model
+from emotrace.model.fitting import file_marks
+from emotrace.model.outputs import Outputs
+from emotrace.runner.graph import Step
+from scripts.default.body import body_senses
+from scripts.default.face import face_senses
+from scripts.default.senses import RATE, with_senses
+
+
+def combine(voice: Model, data: Path) -> Model:
+    """Train the other channels. The body says nothing about valence."""
+    wristbands = Corpus.read(data / "stress-predict")
+    face = face_senses(data / "faces" / "ferplus-blendshapes.csv.gz")
+    senses = {"arousal": [face["arousal"], *body_senses(wristbands)], "valence": [face["valence"]]}
+    fused, channels = {}, {}
+    for target, step in voice.outputs.fused.items():
+        assert isinstance(step, Step)
+        fused[target], channels[target] = with_senses(step, senses[target])
+    provenance = replace(
+        voice.provenance,
+        description=f"{voice.provenance.description} Face: FER+. Heart and skin: Stress-Predict.",
+        trained_on=voice.provenance.trained_on | file_marks(wristbands.recordings),
+    )
+    return Model(Outputs(RATE, fused, channels), provenance)
