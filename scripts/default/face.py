@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
-from emotrace.speech.pretrained import GRAPH, Pretrained
 from torch import Tensor, nn
 
 from emotrace.face.mesh import BLENDSHAPES
@@ -15,6 +14,7 @@ from emotrace.metrics.scores import pcc, rmse
 from emotrace.nets.export import exported
 from emotrace.regress.arx import Arx
 from emotrace.runner.graph import Input, Join, Step
+from emotrace.speech.pretrained import GRAPH, Pretrained
 from emotrace.transform.pool import Pool
 from scripts.default.senses import RATE, Sense
 
@@ -26,12 +26,14 @@ _FLEETING = (
     "jaw",
     "eyeBlink",
     "mouthClose",
+    "mouthDimple",
     "mouthFunnel",
     "mouthLowerDown",
     "mouthPress",
     "mouthPucker",
     "mouthRoll",
     "mouthShrug",
+    "mouthSmile",
     "mouthStretch",
     "mouthUpperUp",
 )

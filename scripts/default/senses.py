@@ -43,7 +43,7 @@ def with_senses(fused: Step, senses: Sequence[Sense]) -> tuple[Step, Join]:
     """
     weights, voice = dict(fused.weights), fused.source
     assert isinstance(voice, Join)
-    mean, gain, stretch, widest, power = weights["calibration"]
+    mean, gain, stretch, widest, power = weights["calibration"][:5]
     prior = weights["process"] / (1 - weights["a"].item() ** 2)
     variance, slope, white = prior[0, 0], weights["observe"][0, 0], weights["noise"][0, 0]
     left = prior[1, 1] / (prior[1, 1] + slope**2 * variance)
@@ -66,7 +66,8 @@ def with_senses(fused: Step, senses: Sequence[Sense]) -> tuple[Step, Join]:
         "observe": np.column_stack([slopes, np.eye(len(kinds))]),
         "noise": np.diag(white * errors / errors[0]),
         "bias": np.concatenate([weights["bias"], np.full(len(senses), mean)]),
-        "calibration": np.array([mean, gain, stretch, widest, power]),
+        "calibration": np.array([mean, gain, stretch, widest, power, -1, 1]),
+        "reach": np.full(len(kinds), 1.25),
     }
     names = (*voice.columns, *((sense.name,) for sense in senses))
     source = channels = Join((*voice.inputs, *(sense.node for sense in senses)), RATE, names)

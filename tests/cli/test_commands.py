@@ -113,3 +113,18 @@ def test_help_and_import_load_no_heavy_library():
         "import sys, emotrace.cli; print(*{'numpy', 'numba', 'pandas', 'torch'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b""
+
+
+def test_evaluate_never_writes_over_a_file_of_the_corpus(capsys, tmp_path):
+    corpus = write_corpus(tmp_path)
+    for option, name in [("--json", "ratings1.csv"), ("--report", "good2.csv")]:
+        before = (tmp_path / name).read_bytes()
+        assert run(capsys, "evaluate", corpus, option, tmp_path / name)[0] == 2
+        assert (tmp_path / name).read_bytes() == before
+
+
+def test_a_study_s_summary_names_a_file_that_was_cut_short(capsys, tmp_path):
+    write_wav(tmp_path / "cut.wav", babble(8))
+    (tmp_path / "cut.wav").write_bytes((tmp_path / "cut.wav").read_bytes()[:100_000])
+    assert run(capsys, "predict", tmp_path, "-o", tmp_path / "out")[0] == 0
+    assert "cut.wav" in pd.read_csv(tmp_path / "out/study/summary.csv")["problem"][0]

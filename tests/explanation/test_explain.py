@@ -6,7 +6,8 @@ import pytest
 
 import emotrace
 from emotrace import Corpus, Recipe
-from tests.studies import RATE, run, write_corpus
+from tests.studies import RATE, run, write_corpus, write_table
+from tests.synthetic import drifting
 
 
 def recipe(settings):
@@ -103,3 +104,12 @@ def test_the_command_writes_tables_plots_and_a_page_in_which_names_stay_text(tmp
     page = (out / "m.html").read_text()
     assert "&lt;script&gt;" in page
     assert "<script" not in page
+
+
+def test_a_wide_search_on_noise_does_not_beat_chance(tmp_path):
+    path = write_corpus(tmp_path, rows=300)
+    for n in range(6):
+        noise = drifting(np.random.default_rng(n), 300, 4, 0.97)
+        write_table(tmp_path / f"good{n}.csv", {f"f{k}": v for k, v in enumerate(noise.T)})
+    sections = [s for s in emotrace.explain(emotrace.fit(path)) if s.topic == "spurious regression"]
+    assert ["may be spurious" in section.text for section in sections] == [True, True]

@@ -146,7 +146,8 @@ def test_a_damaged_cache_is_only_a_lost_shortcut(model, corpus, tmp_path, monkey
     assert not cache.entries()
 
 
-def test_quality_reaches_fusion_and_not_the_trace(corpus):
+def test_quality_reaches_fusion_and_not_the_trace(tmp_path):
+    corpus = write_corpus(tmp_path)
     recipe = Recipe.parse("""
         [channels.signs]
         input = "features.noise"
@@ -156,13 +157,44 @@ def test_quality_reaches_fusion_and_not_the_trace(corpus):
         quality = "signs"
         stages = [{ stage = "arx", delay = 2 }]
     """)
+    with pytest.raises(InputError, match="from 0 to 1"):
+        emotrace.fit(corpus, recipe)
+    for n in range(6):
+        write_table(tmp_path / f"noise{n}.csv", {"sign": np.full(400, 0.9)})
     fitted = emotrace.fit(corpus, recipe)
+    write_table(tmp_path / "noise0.csv", {"sign": np.full(400, 0.5)})
     both, alone = (
         fitted.predict(features=tables(corpus, *n)) for n in (["good", "noise"], ["good"])
     )
     assert both.signal.columns == ("arousal", "arousal_sd", "sensors", "main.arousal")
     assert both["sensors"].max() == 1
-    assert np.ptp(both["arousal_sd"][50:] - alone["arousal_sd"][50:]) > 1e-3
+    assert both["arousal_sd"][50:].mean() > 1.3 * alone["arousal_sd"][50:].mean()
+
+
+def test_unfamiliar_input_widens_the_band_and_stays_on_the_scale(model, corpus):
+    table = pd.read_csv(corpus.parent / "good0.csv").drop(columns="time")
+    usual, far = (model.predict(features={"good": (t, RATE)}) for t in (table, table.assign(f0=60)))
+    assert far["good.arousal"][-1] > 3
+    assert np.abs(far["arousal"]).max() < 1.2
+    assert far["arousal_sd"][-1] > 1.3 * usual["arousal_sd"].mean()
+
+
+def test_a_pushed_table_is_matched_by_its_column_names(model, corpus):
+    table = pd.read_csv(corpus.parent / "good0.csv")
+    straight, turned = (
+        list(model.stream(features={"good": RATE}).push(features={"good": given}))
+        for given in (table.to_numpy()[:, 1:], table.iloc[:, ::-1])
+    )
+    assert [row["arousal"] for row in turned] == [row["arousal"] for row in straight]
+    assert straight[5]["time"] == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("features.*", "features.goood"), ("[0, 1]", "{ arousel = 1, other = 0 }")]
+)
+def test_a_misspelt_table_or_target_is_refused(corpus, old, new):
+    with pytest.raises(InputError, match="in this corpus named"):
+        emotrace.fit(corpus, Recipe.parse(plain_recipe().text.replace(old, new)))
 
 
 def test_a_target_that_no_present_sensor_informs_rests_at_its_prior(tmp_path):

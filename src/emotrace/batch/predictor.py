@@ -1,5 +1,6 @@
 """What a worker does for a study."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from emotrace.io.source import Source
 from emotrace.model.model import Model
 from emotrace.model.sensors import Readers
 from emotrace.model.trace import Trace
-from emotrace.runner.batches import Failure, attempt
+from emotrace.runner.batches import Failure, Keeper, attempt
 from emotrace.runner.graph import digest
 from emotrace.runner.store import Store
 from emotrace.runner.workers import Workers
@@ -84,7 +85,14 @@ class Predictor:
             sensors = ", ".join(self.model.sensors)
             raise InputError(f"It has none of the model's sensors: {sensors}.")
         readers = Readers(self.model.outputs, sources, frozenset({"audio", "video"}))
-        return self.model.read(readers, sources["video"].face if "video" in sources else None)
+        # Among a thousand recordings, a warning on the terminal is lost.
+        warnings, log = Keeper(logging.WARNING), logging.getLogger("emotrace")
+        log.addHandler(warnings)
+        try:
+            trace = self.model.read(readers, sources["video"].face if "video" in sources else None)
+        finally:
+            log.removeHandler(warnings)
+        return replace(trace, notes=tuple(dict.fromkeys(text for *_, text in warnings.messages)))
 
     def _together(self, group: Group) -> list[Trace | Failure]:
         """Leave out recordings that fail alone. Trying them fills the cache with features."""

@@ -48,9 +48,9 @@ def evaluate(
     from emotrace.batch import trace_paths
     from emotrace.cli.score_tables import print_scores
 
-    for path in (json, report):
-        refuse_overwriting(path, [corpus, recipe, compare])
     rated = emotrace.Corpus.read(corpus, gold)
+    for path in (json, report):
+        refuse_overwriting(path, [corpus, corpus / "corpus.csv", recipe, compare, *rated.files])
     unrated = [found for found in rated.recordings if found.split == "test" and not found.ratings]
     folder = traces or Path(f"{Path(recipe or adapt or 'auto').stem}-test-traces")
     written = rated.recordings if traces else [] if model else unrated

@@ -45,8 +45,10 @@ def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path | None])
     """Stop before any work if the output would take the place of an input."""
     from emotrace.io.source import Source
 
+    if not (output and output.is_file()):
+        return
     for path in (Source.parse(given).path for given in inputs if given):
-        if output and output.is_file() and path.is_file() and output.samefile(path):
+        if path.is_file() and output.samefile(path):
             raise InputError(f"{output}: this is also an input. Choose another output file.")
 
 

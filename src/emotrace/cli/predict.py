@@ -31,6 +31,7 @@ def predict(
     ] = None,
     model: Annotated[str, typer.Option(metavar="NAME|DIR", help="The model.")] = "default",
     audio: SensorOption = None,
+    video: SensorOption = None,
     ecg: SensorOption = None,
     eda: SensorOption = None,
     ppg: SensorOption = None,
@@ -60,7 +61,7 @@ def predict(
 
     results = Results(output, plot, report, embed_media, segments, window, summary)
     tables = named_tables(features)
-    sensors = {"audio": audio, "ecg": ecg, "eda": eda, "ppg": ppg}
+    sensors = {"audio": audio, "video": video, "ecg": ecg, "eda": eda, "ppg": ppg}
     if recording and is_study(Path(recording)):
         if output is None or plot or report or segments or tables or any(sensors.values()):
             raise InputError(
@@ -72,7 +73,7 @@ def predict(
     if cluster is not None:
         raise InputError("--cluster is for a study. Give a manifest or a folder, or leave it out.")
     loaded = load(model)
-    media = (recording or audio) if {"audio", "video"} & {*loaded.sensors} else None
+    media = (recording or video or audio) if {"audio", "video"} & {*loaded.sensors} else None
     save = results.prepare(loaded, media, [recording, *sensors.values(), *tables.values()])
     save(loaded.predict(recording, face=face, features=tables, **sensors))
 

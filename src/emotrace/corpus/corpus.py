@@ -25,6 +25,8 @@ class Corpus:
     recordings: tuple[Recording, ...]
     dataset: str | None = None
     """The public corpus that this is, such as RECOLA or SEWA, where that is known."""
+    files: frozenset[Path] = frozenset()
+    """Every recording and table that it names."""
 
     @classmethod
     def read(cls, path: FilePath, gold: str | None = None) -> "Corpus":
@@ -75,7 +77,8 @@ def read_leniently(path: FilePath, gold: str | None = None) -> tuple[Corpus, lis
         _with_soundtrack(with_ratings(entry, gold, problems))
         for entry in progress(listing.entries, "Reading ratings")
     )
-    corpus = Corpus(path, recordings, listing.dataset)
+    files = frozenset(source.path for entry in listing.entries for source in entry.sources)
+    corpus = Corpus(path, recordings, listing.dataset, files)
     for target in corpus.targets:
         traces = {
             f"the {target} of '{recording.name}'": rating.values

@@ -24,6 +24,12 @@ class Entry:
     milliseconds: bool = False
     """The layout says that the ratings' times are in ms."""
 
+    @property
+    def sources(self) -> list[Source]:
+        """The sensors' and the ratings' files."""
+        raters = (source for sources in self.raters.values() for source in sources)
+        return [*self.recording.sources.values(), *self.tables, *raters, *self.shipped.values()]
+
 
 @dataclass(frozen=True)
 class Listing:

@@ -11,7 +11,7 @@ import numpy as np
 from emotrace.corpus.entry import Entry, noting
 from emotrace.corpus.gold import gold_standard
 from emotrace.corpus.recording import Recording
-from emotrace.corpus.scales import declared_scale, refuse_mixed_scales
+from emotrace.corpus.scales import declared_scale, refuse_mixed_scales, refuse_non_ratings
 from emotrace.errors import InputError
 from emotrace.io.clock import time_column
 from emotrace.io.columns import Table
@@ -120,6 +120,7 @@ def _raters(traces: Sequence[_Trace]) -> Signal | None:
     names = tuple(signal.columns[place] for place in rated)
     values = np.ascontiguousarray(signal.values[:, rated])
     by_name = {f"the rater '{name}'": column for name, column in zip(names, values.T, strict=True)}
+    refuse_non_ratings(traces[0].source.path, by_name)
     refuse_mixed_scales(traces[0].source.path, by_name)
     return Signal(values, signal.rate, names) if names else None
 

@@ -35,8 +35,12 @@ def scored_split(recordings: Sequence[Recording], split: str | None) -> str | No
     """Return the split to score: the one asked for, or else test if it is rated, or else dev."""
     rated = {found.split for found in recordings if found.ratings}
     choices = [name for name in ("test", "dev") if name in rated]
+    if split is not None and not choices:
+        raise InputError(
+            f"There is no rated '{split}' split. Add a `split` column to the manifest."
+        )
     if split is not None and split.lower() not in choices:
-        raise unknown("rated held-out split", split, choices or ["none: add a `split` column"])
+        raise unknown("rated held-out split", split, choices)
     return split.lower() if split else next(iter(choices), None)
 
 

@@ -34,7 +34,7 @@ def search(part: Part) -> Section | None:
     trials = pd.DataFrame(list(part.step.trials))
     if len(trials) < 2:
         return None
-    trials = trials.map(lambda cell: str(cell) if isinstance(cell, list) else cell)
+    trials = trials.map(lambda cell: " ".join(map(str, cell)) if isinstance(cell, list) else cell)
     trials = trials.astype({"ccc": float}).sort_values("ccc", ascending=False, kind="stable")
     varied = [name for name in trials.columns if name != "ccc" and trials[name].nunique() > 1]
     pairs = [pair for pair in _SURFACES if set(pair) <= set(varied)]
@@ -60,11 +60,12 @@ def search(part: Part) -> Section | None:
         figure.colorbar(picture, label="best held-out CCC")
 
     text = (
-        f"{len(trials):,} settings were tried on held-out training subjects. The best of many "
+        f"{len(trials):,} settings were tried on held-out training subjects, with the joined "
+        "estimates matched to the ratings' mean and sd. That, and taking the best of many, "
         "is optimistic, so report `emotrace evaluate` instead. A flat surface means that the "
         "choice matters little."
     )
-    short = {name: name.split(".", 1)[-1] for name in trials.columns}
+    short = {name: name.rpartition(".")[2] for name in trials.columns}
     table = trials.rename(columns=short if len({*short.values()}) == len(short) else {})
     return Section(part.name, "search", text, table, draw if trials["ccc"].notna().any() else None)
 

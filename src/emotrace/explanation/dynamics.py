@@ -6,13 +6,14 @@ from matplotlib.figure import Figure
 from scipy.signal import freqz, lfilter
 
 from emotrace.dsp.all_pole import poles as poles_of
-from emotrace.explanation.features import DRAWN, ranked
+from emotrace.explanation.features import DRAWN
 from emotrace.explanation.parts import Part
 from emotrace.explanation.sections import Section
 from emotrace.signal import Array
 
 _FREQUENCIES = 256
 _SETTLED = 0.9
+_STATIC = "All are flat: with orders 0 and 1, the model is a weighted sum of one row of features."
 _LONGEST_ROWS = 20_000
 
 
@@ -20,8 +21,12 @@ def _denominator(part: Part) -> Array:
     return np.concatenate([[1.0], -part.step.weights["ar"]])
 
 
+def _is_static(part: Part) -> bool:
+    return not len(_poles(part)[0]) and len(part.step.weights["x"]) == 1
+
+
 def _order(part: Part) -> list[int]:
-    return ranked(part).index.tolist()
+    return [*np.argsort(-np.abs(part.step.weights["x"]).sum(axis=0), kind="stable")]
 
 
 def _poles(part: Part) -> tuple[Array, Array]:
@@ -86,6 +91,8 @@ def frequency_responses(part: Part) -> Section:
     if len(halved):
         text = f"The all-pole filter smooths: it is 3 dB down at {halved[0]:.3g} Hz."
     table = pd.DataFrame(np.column_stack([hertz, decibels]), columns=["frequency (Hz)", *names])
+    if _is_static(part):
+        return Section(part.name, "frequency responses", _STATIC, table, listed=False)
     return Section(part.name, "frequency responses", text, table, draw, listed=False)
 
 
@@ -117,4 +124,11 @@ def impulse_responses(part: Part) -> Section:
         f"{len(weights['x']) / part.rate:.3g} s. Any window in earlier stages adds to that."
     )
     table = pd.DataFrame(np.column_stack([times, responses]), columns=["time", *names])
-    return Section(part.name, "impulse responses", text, table, draw, listed=False)
+    return Section(
+        part.name,
+        "impulse responses",
+        text,
+        table,
+        None if _is_static(part) else draw,
+        listed=False,
+    )

@@ -103,7 +103,7 @@ def over_time(part: Part, inputs: Signal, recording: str) -> Section:
         if len(order) > DRAWN:
             rest = parts[:, order[DRAWN:]].sum(axis=1)
             panel.plot(inputs.times, rest, color="0.7", lw=1, label="the rest", zorder=0)
-        panel.set(xlabel="time (s)", ylabel=f"{part.target} less {offset:.2g}")
+        panel.set(xlabel="time (s)", ylabel=f"added to {part.target}")
         figure.legend(loc="outside right upper", frameon=False, fontsize="small")
 
     text = (

@@ -40,8 +40,9 @@ def spurious_regression(part: Part) -> Section | None:
         return None
     verdict = "beats chance" if found["p"] <= 0.05 else "may be spurious"
     text = (
-        f"The fit {verdict} (p = {found['p']:g}): its held-out CCC is set against the same "
-        "estimates rolled out of step with the ratings. Granger and Newbold's warning sign, an R "
+        f"The fit {verdict}: its held-out CCC is set against the same estimates rolled out of "
+        "step with the ratings, allowing for the number of settings tried. "
+        "Granger and Newbold's warning sign, an R "
         "squared above Durbin-Watson, is listed too, but smooth ratings nearly always show it."
     )
     table = pd.DataFrame([found], dtype=float).rename(columns=_SPURIOUS_COLUMNS)

@@ -15,6 +15,8 @@ _LEAST_WIDENING = 1.2
 """Where the model's own sd grows this much without evidence, so does the calibrated one."""
 _BLIND_WEIGHT = 0.2
 """How much a stretch without any evidence counts, since training may have had none."""
+_MARGIN = 0.1
+"""How far an estimate may leave the range of the training ratings, as a share of it."""
 _MOST_STRETCH = 0.7
 _MOST_ROWS = 50_000
 
@@ -31,9 +33,9 @@ def _expected_error(estimate: Array, share: Array, stretch: float) -> Array:
 
 def calibrated(fused: Array, calibration: Array) -> Array:
     """Turn rows of (distance from the mean, variance over the prior's) into (estimate, sd)."""
-    mean, gain, stretch, widest, power = calibration
+    mean, gain, stretch, widest, power, low, high = calibration
     sd = widest * _expected_error(fused[:, 0], fused[:, 1], stretch) ** (power / 2)
-    return np.column_stack([mean + gain * fused[:, 0], sd]).astype(np.float32)
+    return np.column_stack([(mean + gain * fused[:, 0]).clip(low, high), sd]).astype(np.float32)
 
 
 def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) -> Array:
@@ -44,7 +46,7 @@ def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) 
     """
     estimate, share, rating, evidence = _scored_rows(fused, data, mean).T
     if not len(rating):
-        return np.array([mean, 1, 0, 1, 1])
+        return np.array([mean, 1, 0, 1, 1, mean, mean])
     spread, wanted = np.sqrt(evidence @ estimate**2), np.sqrt(evidence @ rating**2)
     gain = min(wanted / spread, _MOST_GAIN) if match and spread else 1.0
     stretch = max(gain - 1, 0) / max(float(rating.std()), 1e-300)
@@ -63,7 +65,10 @@ def calibrate(fused: Sequence[Array], data: Training, mean: float, match: bool) 
     # Errors differ by person, so a few people understate those of a stranger.
     people = len(set(data.subjects))
     widest *= math.sqrt(1 + 1 / (people if people > 1 else len(data.inputs)))
-    return np.array([mean, gain, stretch, widest, power])
+    rated = np.concatenate(data.ratings)
+    low, high = np.nanmin(rated), np.nanmax(rated)
+    margin = _MARGIN * (high - low)
+    return np.array([mean, gain, stretch, widest, power, low - margin, high + margin])
 
 
 def _scored_rows(fused: Sequence[Array], data: Training, mean: float) -> Array:

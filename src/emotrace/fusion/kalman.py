@@ -10,7 +10,7 @@ from msgspec import Meta
 from emotrace.dsp.kalman import Filter, Rows, System, smooth
 from emotrace.fusion.calibrate import calibrate, calibrated
 from emotrace.fusion.identify import Measurements, lasting_errors, white_errors
-from emotrace.fusion.quality import Columns
+from emotrace.fusion.quality import Columns, reach_of, within_reach
 from emotrace.signal import Array, Layout
 from emotrace.stage import Chain, Regressor, RowByRow, Run, Seconds, Training, Weights, Whole
 
@@ -73,6 +73,7 @@ class Kalman(Regressor):
             found = Measurements.of(channels, columns.trust(rows, curves))
         system = _MODELS[self.errors](channels, found, self.memory)
         weights = {**curves, **system._asdict(), "a": np.array([system.a]), "bias": found.bias}
+        weights["reach"] = reach_of(rows[:, : columns.channels] - found.bias)
         fused = [self._raw(data.layout, weights).feed(s.values, last=True) for s in data.inputs]
         tables = [np.empty((0, 2)) if table is None else table for table in fused]
         return {**weights, "calibration": calibrate(tables, channels, found.mean, self.match)}
@@ -87,8 +88,9 @@ class Kalman(Regressor):
 
         def measured(rows: Array) -> Rows:
             z = np.subtract(rows[:, : columns.channels], weights["bias"], order="C")
-            trust, keep = columns.trust(rows, weights), np.ones((len(z), len(system.process)))
-            if columns.owners and keep.shape[1] > 1:
+            trust = columns.trust(rows, weights) * within_reach(z, weights["reach"])
+            keep = np.ones((len(z), len(system.process)))
+            if keep.shape[1] > 1:
                 # A lasting error grows by gaining a new part and shrinks by losing one. If it
                 # were scaled instead, each change of trust would seem to give its size away.
                 before = np.vstack([last_trust, trust[:-1]])

@@ -6,7 +6,7 @@ import numpy as np
 
 from emotrace.dsp.moments import moments
 from emotrace.fusion.calibrate import calibrate, calibrated
-from emotrace.fusion.quality import Columns
+from emotrace.fusion.quality import LASTING_SECONDS, Columns
 from emotrace.signal import Array, Layout
 from emotrace.stage import Regressor, RowByRow, Run, Training, Weights
 
@@ -34,6 +34,10 @@ class LinearFusion(Regressor):
         centre, mean = moments([rows], rows.shape[1])[0], float(ratings.mean())
         design = np.nan_to_num(rows - centre)
         slope = np.linalg.lstsq(design, ratings - mean, rcond=1e-6)[0]
+        # Errors last, so there are far fewer examples than rows. This is a prior on the weights.
+        ridge = LASTING_SECONDS * float(data.layout.rate) * np.var(ratings - design @ slope)
+        gram = design.T @ design + ridge * len(slope) ** 2 * np.eye(len(slope))
+        slope = np.linalg.lstsq(gram, design.T @ (ratings - mean), rcond=1e-12)[0]
         left = np.var(ratings - design @ slope) / max(ratings.var(), 1e-300)
         weights = {"centre": centre, "slope": slope, "unexplained": np.array([left])}
         fused = [_raw(signal.values, weights) for signal in data.inputs]

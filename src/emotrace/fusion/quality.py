@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from emotrace.errors import InputError
 from emotrace.signal import Array, Layout
 from emotrace.stage import Training, Weights
 
@@ -18,7 +19,8 @@ A sign runs from 0 to 1, and higher is better.
 _QUANTILES = (0.02, 0.15, 0.5)
 _UNKNOWN_REACH, _UNKNOWN_EFFECT = 0.25, 3.0
 """A sign this far below all that training showed adds this much to the error's log variance."""
-_LASTING_SECONDS = 10.0
+_REACH = 1.25
+LASTING_SECONDS = 10.0
 """About how long an error lasts, so that many rows of one mistake count as one."""
 _MOST_ROWS = 20_000
 
@@ -63,6 +65,10 @@ class Columns:
 
     def fit(self, rows: Array, errors: Array, rate: float) -> Weights:
         """Give each sign a broken line, so that their sum is the log of the errors' variance."""
+        if ((rows[:, self.channels :] < -1e-4) | (rows[:, self.channels :] > 1 + 1e-4)).any():
+            raise InputError(
+                "A channel's `quality` must run from 0 to 1. See docs/fusion.md for such stages."
+            )
         knots, effects = np.zeros((2, len(self.owners), len(_QUANTILES) + 1))
         for channel in set(self.owners):
             signs = np.flatnonzero(np.equal(self.owners, channel))
@@ -71,9 +77,20 @@ class Columns:
             known = known[::stride]
             if errors[known, channel].any():
                 values = rows[known][:, self.channels + signs]
-                repeats = max(_LASTING_SECONDS * rate / stride, 1)
+                repeats = max(LASTING_SECONDS * rate / stride, 1)
                 knots[signs], effects[signs] = _curves(values, errors[known, channel], repeats)
         return {"quality_knots": knots, "quality_effects": effects}
+
+
+def reach_of(distances: Array) -> Array:
+    """Return how far from its bias each channel is still believed."""
+    known = (np.abs(column[~np.isnan(column)]) for column in distances.T)
+    return np.array([1e-12 + _REACH * np.quantile(c if len(c) else [0], 0.999) for c in known])
+
+
+def within_reach(distances: Array, reach: Array) -> Array:
+    """Return a trust of 1, which falls as a channel extrapolates beyond all that training saw."""
+    return np.asarray(np.fmin(np.fmax(np.abs(distances) / reach, 1), 1e3) ** -2)
 
 
 def distrust_below(floors: Sequence[float]) -> Weights:

@@ -80,6 +80,8 @@ def mono(samples: ArrayLike) -> Array:
     given = np.asarray(samples)
     if given.dtype.kind not in "fiu" or given.ndim not in (1, 2):
         raise InputError("Audio must be an array of numbers: samples, or samples by channels.")
+    if given.dtype.kind in "iu" and given.itemsize == 8 and given.any():
+        raise InputError("Plain integers have no full scale. Give floats from -1 to 1, or int16.")
     if given.ndim == 1 or not given.size:
         given = given.reshape(-1, 1)
     elif given.shape[1] > max(_MOST_CHANNELS, len(given)):

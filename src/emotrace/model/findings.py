@@ -1,6 +1,7 @@
 """What `explain` needs to know of the training data, found once and stored with the model."""
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -38,18 +39,20 @@ def _unit_root(series: list[Array]) -> list[float | None]:
     return [_short(float(np.median(statistic))), _short(float(np.mean(statistic < critical)))]
 
 
-def _spurious(estimates: list[Array], data: Training) -> dict[str, float | None]:
+def _spurious(estimates: list[Array], data: Training, trials: int) -> dict[str, float | None]:
+    """Set the held-out CCC against the best that so many trials would reach by chance."""
     pairs = list(zip(estimates, data.ratings, strict=True))
     stride = sum(map(len, estimates)) // _SHIFTED_ROWS + 1
     thin = [rows[::stride] for rows in estimates], [rows[::stride] for rows in data.ratings]
     estimate, rating = map(np.concatenate, thin)
     score, chance = ccc(estimate, rating), shifted_scores(*thin)
+    luck = NormalDist(np.nan_to_num(chance.mean()), max(np.nan_to_num(chance.std()), 1e-9))
     return {
         "r_squared": _short(pcc(estimate, rating) ** 2),
         "durbin_watson": _short(durbin_watson([found - rated for found, rated in pairs])),
         "ccc": _short(score),
-        "chance": _short(float(np.quantile(chance, 0.95))),
-        "p": _short((1 + np.sum(~(chance < score))) / (1 + len(chance))),
+        "chance": _short(luck.inv_cdf(0.95 ** (1 / trials))),
+        "p": _short(1 - luck.cdf(score) ** trials if math.isfinite(score) else 1),
     }
 
 
@@ -77,5 +80,5 @@ def findings(step: Step, target: str, lessons: Lessons) -> dict[str, Any]:
         ]
         held_out = lessons.signals(step)
         estimates = [signal.values[:, 0] for n in positions if (signal := held_out[n])]
-        found["spurious"] = _spurious(estimates, data)
+        found["spurious"] = _spurious(estimates, data, max(len(step.trials), 1))
     return found

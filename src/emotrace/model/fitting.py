@@ -116,6 +116,7 @@ class Fitting:
                 "that is held out. Add some, or cut this one into parts."
             )
         sensors = dict.fromkeys(sensor_name(name, targets) for r in rated for name in r.sources)
+        recipe.refuse_misspellings({name for r in rated for name in r.ratings}, sensors)
         given = _usable_nodes(recipe, rated) if isinstance(recipe, Adaptation) else {}
         self._recipe = recipe.for_sensors([*given] or sensors)
         self._rate = exact_rate(recipe.rate) if recipe.rate else _natural_rate(rated, store)

@@ -22,7 +22,7 @@ _CHUNK_SECONDS = 30
 _SOUGHT = {
     "audio": "no speech was found in the sound",
     "video": "no face was found in the picture",
-    "ecg": "no heartbeat was found in the ECG",
+    "ecg": "no steady heartbeat was found in the ECG",
     "ppg": "no pulse was found in the pulse wave",
     "eda": "the skin conductance is flat or out of contact",
 }

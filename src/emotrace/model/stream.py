@@ -30,7 +30,7 @@ class ArrayInlet:
     def __init__(self, node: Input, rate: float) -> None:
         if not (isinstance(rate, int | float | np.number) and 0 < rate < math.inf):
             raise InputError(f"The rate of {node.sensor} must be a number of rows a second.")
-        self._sensor = node.sensor
+        self._sensor, self._named = node.sensor, node if node.columns else None
         columns = node.columns or (("r", "g", "b") if node.sensor == "video" else (node.sensor,))
         self.layout = AUDIO if node.sensor == "audio" else Layout(exact_rate(float(rate)), columns)
         self.run: Run = Resampler(rate) if node.sensor == "audio" else Chain()
@@ -39,6 +39,9 @@ class ArrayInlet:
         """Return a copy of the samples as rows, ready for `run`."""
         if self._sensor == "audio":
             return mono(samples)
+        if self._named and (names := getattr(samples, "columns", None)) is not None:
+            table = Signal(np.asarray(samples), self.layout.rate, tuple(map(str, names)))
+            samples = self._named.select(table, "The table").values
         rows = np.array(samples, np.uint8 if self._sensor == "video" else np.float32)
         width = len(self.layout.columns)
         if rows.ndim == 1 and (width == 1 or not rows.size):
@@ -121,8 +124,8 @@ class Stream:
 
     def push(
         self,
-        features: Mapping[str, ArrayLike] | None = None,
         *,
+        features: Mapping[str, ArrayLike] | None = None,
         at: float | None = None,
         **sensors: ArrayLike,
     ) -> Trace:

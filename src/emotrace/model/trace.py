@@ -61,12 +61,21 @@ class Trace:
     @classmethod
     def join(cls, traces: Sequence["Trace"]) -> "Trace":
         """Join the pieces that a stream returned."""
+        if not traces:
+            raise InputError("There are no traces to join. Include the one that finish() returns.")
         return replace(traces[0], signal=concatenate([trace.signal for trace in traces]))
 
     def __len__(self) -> int:
         return len(self.signal)
 
+    def __iter__(self) -> Iterator[dict[str, float]]:
+        """Yield each row by column name."""
+        for time, row in zip(self.signal.times.tolist(), self.signal.values.tolist(), strict=True):
+            yield {"time": time, **dict(zip(self.signal.columns, row, strict=True))}
+
     def __getitem__(self, column: str) -> Array:
+        if column not in ("time", *self.signal.columns):
+            raise unknown("column", column, ["time", *self.signal.columns])
         return self.signal.times if column == "time" else self.signal.column(column)
 
     def __repr__(self) -> str:

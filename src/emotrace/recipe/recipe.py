@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,7 +12,7 @@ import msgspec
 
 from emotrace.errors import InputError, unknown
 from emotrace.io.source import SENSORS, TABLE_PREFIX, FilePath
-from emotrace.recipe.choice import StageChoice
+from emotrace.recipe.choice import OTHER_TARGETS, StageChoice
 from emotrace.stage import Count, Rate, Regressor
 
 BUILT_IN = Path(__file__).parent / "builtin"
@@ -129,6 +130,23 @@ class Recipe:
         rate = None if table.rate == "ratings" else table.rate
         return cls(name, text, table.description, rate, tuple(table.targets), channels, fusion)
 
+    def refuse_misspellings(self, targets: Collection[str], sensors: Collection[str]) -> None:
+        """Stop at a target or table that the corpus lacks, if it has one of nearly that name."""
+        channels = [*self.channels.values(), self.fusion]
+        values = (v for channel in channels for s in channel.stages for v in s.settings.values())
+        named = {("target", key) for value in values if isinstance(value, dict) for key in value}
+        named -= {("target", name) for name in ("arousal", "valence", OTHER_TARGETS)}
+        named |= {("table", name) for channel in channels for name in channel.inputs}
+        tables = {
+            name.removeprefix(TABLE_PREFIX) for name in sensors if name.startswith(TABLE_PREFIX)
+        }
+        for kind, name in sorted(named):
+            known = targets if kind == "target" else tables
+            short = name.removeprefix(TABLE_PREFIX)
+            wanted = kind == "target" or (short != name and not set(name) & set("*?["))
+            if wanted and short not in known and get_close_matches(short, known, cutoff=0.8):
+                raise unknown(f"{kind} in this corpus named", short, sorted(known))
+
     def for_sensors(self, sensors: Collection[str]) -> "Recipe":
         """Return the recipe with patterns spelled out, less the channels that nothing feeds."""
         channels: dict[str, Channel] = {}
@@ -171,7 +189,7 @@ def _checked(channel: Channel, earlier: Collection[str]) -> Channel:
         if name not in earlier and not _is_sensor(name):
             raise unknown("input", name, [*SENSORS, f"{TABLE_PREFIX}<name>", *earlier])
     if channel.quality is not None and channel.quality not in earlier:
-        raise unknown("earlier channel", channel.quality, earlier)
+        raise InputError(f"There is no earlier channel '{channel.quality}'. Define it above.")
     return channel
 
 

@@ -76,21 +76,26 @@ def _unpacked(shared: bytes) -> tuple[str, Callable[[Any], Any]]:
     return folder, pickle.loads(work)
 
 
+class Keeper(logging.Handler):
+    """Keeps what is logged."""
+
+    def __init__(self, level: int = logging.NOTSET) -> None:
+        super().__init__(level)
+        self.messages: list[Message] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append((record.name, record.levelno, record.getMessage()))
+
+
 @contextmanager
 def _listening() -> Iterator[list[Message]]:
     """Keep what is logged for the caller's terminal, which a worker's may be far from."""
-    messages: list[Message] = []
-
-    class Keeper(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            messages.append((record.name, record.levelno, record.getMessage()))
-
-    log = logging.getLogger("emotrace")
+    keeper, log = Keeper(), logging.getLogger("emotrace")
     usual = log.handlers, log.propagate, log.level
-    log.handlers, log.propagate = [Keeper()], False
+    log.handlers, log.propagate = [keeper], False
     log.setLevel(logging.INFO)
     try:
-        yield messages
+        yield keeper.messages
     finally:
         log.handlers, log.propagate, level = usual
         log.setLevel(level)

@@ -1,5 +1,6 @@
 """The table of one named feature set for one file."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -19,6 +20,8 @@ from emotrace.signal import Array, Signal
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
 
 _OFFSET = "time_offset"
 _ROWS_AT_ONCE = 512  # a stage that waits for the whole recording gives all its rows in one chunk
@@ -58,8 +61,14 @@ def _rows(name: str, file: FilePath, whole: bool, face: int | None) -> Iterator[
     output: Node = Input(sensor)
     for stage in feature_set.stages:
         output = Step(stage, output)
+    empty = True
     for signal in progress(run(output, {sensor: reader}, face), name):
+        empty = empty and bool(np.isnan(signal.values).all())
         yield _Rows.of(signal, feature_set.events)
+    if empty:
+        log.warning(
+            "%s: the table has no values, as the %s is too short or unusable.", file, sensor
+        )
 
 
 def feature_csv(name: str, file: FilePath, whole: bool, face: int | None) -> Iterator[bytes]:
