@@ -133,7 +133,7 @@ def test_signs_of_quality_stay_while_a_channel_is_left_out(corpus):
     recipe = Recipe.parse("""
         [channels.sign]
         input = "features.noise"
-        stages = [{ stage = "pool", window = 1 }]
+        stages = [{ stage = "coverage" }]
         [channels.good]
         input = "features.good"
         quality = "sign"

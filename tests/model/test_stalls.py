@@ -78,7 +78,9 @@ def test_timestamps_turn_lost_samples_into_gaps_and_ignore_jitter(model, values)
 def test_long_chunks_in_turn_stall_nobody(model, values, size):
     live = model.stream(features=RATES, patience=1)
     turns = [{n: v[row : row + size]} for row in range(0, 400, size) for n, v in values.items()]
-    assert_equals_predict([*map(live.push, turns), live.finish()], model, values)
+    assert_equals_predict(
+        [*(live.push(features=turn) for turn in turns), live.finish()], model, values
+    )
 
 
 def test_a_sensor_can_end_early(model, values):

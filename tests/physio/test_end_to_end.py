@@ -90,5 +90,5 @@ def test_a_file_that_the_model_does_not_read_still_sets_the_clock(study, tmp_pat
 
 
 def test_a_flat_ecg_is_no_evidence(model):
-    with pytest.raises(InputError, match="no heartbeat was found"):
+    with pytest.raises(InputError, match="no steady heartbeat was found"):
         model.predict(ecg=(np.zeros(6000), 100))

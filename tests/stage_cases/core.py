@@ -10,6 +10,7 @@ def one_column(seed, request):
 
 def with_quality(seed, request):
     values = synthetic.drifting(np.random.default_rng(seed), 503, 3)
+    values[:, 2] = np.tanh(values[:, 2]) ** 2
     return synthetic.signal(values, columns=["a", "b", "a quality.noise"])
 
 
