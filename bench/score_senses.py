@@ -76,11 +76,10 @@ def stress(model: Model) -> None:
 
 def adapt(model: Model) -> None:
     """Adapt on 100 RAVDESS clips of four actors, with classes mapped to word norms."""
-    corpus = Corpus.read(DATA / "ravdess")
+    corpus, norms = Corpus.read(DATA / "ravdess"), {**NORMS, "surprise": (0.67, 0.40)}
     clips = [
-        replace(clip, ratings=dict(zip(TARGETS, NORMS[clip.metadata["intended"]], strict=True)))
+        replace(clip, ratings=dict(zip(TARGETS, norms[clip.metadata["intended"]], strict=True)))
         for clip in corpus.recordings
-        if clip.metadata["intended"] in NORMS
     ]
     for seed, actors in enumerate(np.reshape(sorted({clip.subject for clip in clips}), (6, 4))[:3]):
         theirs = [clip for clip in clips if clip.subject in actors]

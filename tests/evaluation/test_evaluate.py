@@ -11,6 +11,7 @@ from emotrace.model.blanking import channel_shares
 from tests.studies import plain_recipe, write_corpus
 
 SPLITS = ["train"] * 4 + ["dev"] * 2 + ["test"] * 2
+IDLE_POSTPROCESS = ',{stage="postprocess", medians=[], shifts=[], centre=false, scale=false}'
 STACKED = Recipe.parse("""
     [channels.good]
     input = "features.good"
@@ -89,16 +90,18 @@ def test_tuning_on_dev_is_labelled_and_never_sees_test(corpus):
     assert before.traces["r6"].to_pandas().equals(after.traces["r6"].to_pandas())
 
 
-def test_fusion_leaves_out_each_dev_subject_and_learns_from_the_other(corpus):
+@pytest.mark.parametrize("more", ["", IDLE_POSTPROCESS])
+@pytest.mark.parametrize(("changed", "other"), [("r4", "r5"), ("r5", "r4")])
+def test_fusion_leaves_out_each_dev_subject_and_learns_from_the_other(corpus, more, changed, other):
     fixed = Recipe.parse(
-        '[channels.a]\ninput = "features.good"\nstages = [{ stage = "arx", delay = 2 }]'
+        f'[channels.a]\ninput = "features.good"\nstages = [{{ stage = "arx", delay = 2 }}{more}]'
     )
     before, after = (
         emotrace.evaluate(given, fixed, protocol="tune-on-dev", split="dev").traces
-        for given in (with_splits(corpus), with_other_ratings(with_splits(corpus), ["r4"]))
+        for given in (with_splits(corpus), with_other_ratings(with_splits(corpus), [changed]))
     )
-    assert before["r4"].to_pandas().equals(after["r4"].to_pandas())
-    assert not before["r5"].to_pandas().equals(after["r5"].to_pandas())
+    assert before[changed].to_pandas().equals(after[changed].to_pandas())
+    assert not before[other].to_pandas().equals(after[other].to_pandas())
 
 
 def test_a_paired_comparison_tells_a_better_recipe(corpus):

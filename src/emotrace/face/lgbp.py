@@ -114,6 +114,8 @@ class LgbpTop(Stage):
     the xy, xt and yt planes, which are counted in a grid of blocks.
     """
 
+    slow = True
+
     blocks: Annotated[int, Meta(ge=1, le=6)] = 4
     """Blocks along each side."""
     columns: Annotated[int, Meta(ge=0, le=100_000)] = 1024

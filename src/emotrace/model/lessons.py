@@ -30,12 +30,16 @@ class Lessons:
     """The papers' dev set. Settings and post-processing are chosen on it, not on inner folds."""
     left_out: str | None = None
     """A subject that no stage learns from."""
-    _targets: dict[str, str] = field(default_factory=dict)
+    _regressors: dict[str, tuple[Step, str]] = field(default_factory=dict)
     _held_out: dict[str, Signals] = field(default_factory=dict)
 
     def for_fusion(self, left_out: str | None) -> "Lessons":
         """Return all the recordings alike, less a subject (Brady et al. 2016, section 7.5)."""
-        return replace(self, tune_on=(), left_out=left_out) if self.tune_on else self
+        if not self.tune_on:
+            return self
+        for step, _ in self._regressors.values():  # the channels are held out by these roles
+            self.signals(step)
+        return replace(self, tune_on=(), left_out=left_out, _regressors={**self._regressors})
 
     @cached_property
     def digest(self) -> str:
@@ -49,7 +53,7 @@ class Lessons:
 
     def signals(self, node: Node) -> Signals:
         """Return a node's output for each recording, as later stages may see it."""
-        if isinstance(node, Step) and node.key in self._targets:
+        if isinstance(node, Step) and node.key in self._regressors:
             if node.key not in self._held_out:
                 self._held_out[node.key] = self._held_out_signals(node)
             return self._held_out[node.key]
@@ -88,12 +92,12 @@ class Lessons:
 
     def hold_out(self, step: Step, target: str) -> None:
         """Let later stages see a regressor's estimates for subjects that it has not met."""
-        self._targets[step.key] = target
+        self._regressors[step.key] = step, target
         if not estimates(step.source):  # now, while the features are still in memory
             self.signals(step)
 
     def _held_out_signals(self, step: Step) -> Signals:
-        target, layout = self._targets[step.key], self.layout(step)
+        target, layout = self._regressors[step.key][1], self.layout(step)
         arrays, _ = remembered(
             lambda: self._cross_fit(step, target), "held out", self.digest, step.key, target
         )

@@ -106,7 +106,7 @@ class Lesson:
 class Network(Schedule, Regressor):
     """A regressor that PyTorch trains and ONNX Runtime runs."""
 
-    searched_apart = True
+    searched_apart = slow = True
 
     delay: Delay = 0.0
     folds: Folds = INNER_FOLDS

@@ -116,7 +116,9 @@ class Store:
         return [found[recording] for recording in recordings]
 
     def _compute(self, node: Node, recordings: Sequence[Recording]) -> Signals:
-        if isinstance(node, Input) or (isinstance(node, Step) and node.source.bulky):
+        if isinstance(node, Input) or (
+            isinstance(node, Step) and (node.source.bulky or node.stage.slow)
+        ):
             return self._extract(node, recordings)
         if isinstance(node, Step) and node.stage.spans_subject:
             return self._by_subject(node, recordings)

@@ -25,6 +25,8 @@ class Stage(ABC):
     """The sensor whose raw signal this stage needs. None for any table of features."""
     bulky: ClassVar[bool] = False
     """Whether the output is too large to keep for a whole recording, like sound or pictures."""
+    slow: ClassVar[bool] = False
+    """Whether the output is worth keeping on disk. That of a bulky input always is."""
     causal_counterpart: ClassVar[str] = ""
     """What to use in a stream instead, for a stage that can need the whole recording."""
 
