@@ -1,7 +1,7 @@
 """Rebuild a model's voice channel: `python -m scripts.voice default|large DATA WORK`.
 
-DATA holds `crema-d` and `emodb`. WORK keeps features and networks, so a stopped run goes on. It
-also gets the models that left out a fold, for `bench.score_voice`.
+DATA holds `crema-d` and `emodb`. WORK keeps features and networks, so a stopped run goes on. With
+`--fold`, the model leaves out that CREMA-D fold and goes to WORK, for `bench.score_voice`.
 """
 
 import logging
@@ -14,8 +14,11 @@ from emotrace.model.model import PRETRAINED
 from emotrace.model.storage import Provenance
 from scripts.voice.assemble import Channel, assemble
 from scripts.voice.designs import DEFAULT, LARGE
-from scripts.voice.views import View
+from scripts.voice.views import View, features
 from scripts.voice.workshop import Workshop
+
+DEVELOPMENT_FOLD = 0
+"""The CREMA-D fold that designs are chosen and calibrated on, and that is never reported."""
 
 
 def main(
@@ -23,21 +26,20 @@ def main(
     data: Path,
     work: Path,
     output: Annotated[Path | None, typer.Option(help="By default, the shipped model.")] = None,
+    fold: Annotated[list[int] | None, typer.Option(min=0, max=4, help="Leave this out.")] = None,
 ) -> None:
-    """Train without each fold in turn, to calibrate on, and then on every actor."""
+    """Train without the development fold, to calibrate on, and then on every actor."""
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     design, shop = {"default": DEFAULT, "large": LARGE}[name], Workshop(data, work)
-    channels = {f: Channel(design.front, shop.listener(design, f)) for f in (*design.folds, None)}
-    held_out = {}
-    for fold in design.folds:
-        clips = [clip for clip in shop.crema if clip.fold == fold]
-        for clip, rows in zip(clips, shop.features(design, clips, View()), strict=True):
-            held_out[clip] = channels[fold].estimates(rows)
-    for fold, channel in channels.items():
-        others = {clip: rows for clip, rows in held_out.items() if clip.fold != fold}
-        seen = [shop.clips[clip] for clip in set(shop.order(design, fold))]
-        model = assemble(channel, others, seen, Provenance(name, "", {}, design.description))
-        model.save((output or PRETRAINED / name) if fold is None else work / f"{name}-fold-{fold}")
+    clips = [clip for clip in shop.crema if clip.fold == DEVELOPMENT_FOLD]
+    rows = list(features(design.front, View(), clips, work))
+    sibling = Channel(design.front, shop.listener(design, DEVELOPMENT_FOLD), rows[::5])
+    held_out = {clip: sibling.estimates(found) for clip, found in zip(clips, rows, strict=True)}
+    for left_out in fold or [None]:
+        channel = Channel(design.front, shop.listener(design, left_out), rows[::5])
+        seen = [shop.clips[clip] for clip in set(shop.order(design, left_out))]
+        model = assemble(channel, held_out, seen, Provenance(name, "", {}, design.description))
+        model.save(work / f"{name}-fold-{left_out}" if fold else output or PRETRAINED / name)
 
 
 typer.run(main)

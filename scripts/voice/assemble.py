@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from emotrace import Model
 from emotrace.corpus import Recording
+from emotrace.dsp.moments import moments
 from emotrace.fusion.kalman import Kalman
 from emotrace.io.audio import AUDIO
 from emotrace.model.fitting import fingerprints
@@ -51,7 +52,8 @@ def _frozen(net: Ear | Summary, source: Node, given: int) -> Step:
 class Channel:
     """A listener as nodes, from the microphone to the embedding."""
 
-    def __init__(self, front: Stage, net: Listener) -> None:
+    def __init__(self, front: Stage, net: Listener, sample: Sequence[Array]) -> None:
+        """`sample` is the front end's output for some clips, to standardise the embedding by."""
         self._layout = front.describe(AUDIO)
         node, width = Step(front, Step(SpeechOnly(), Input("audio"))), len(self._layout.columns)
         self._nodes: list[Step | Join] = []
@@ -61,22 +63,37 @@ class Channel:
         self._nodes.append(Join((node,), RATE, (node.stage.describe(self._layout).columns,)))
         self._weights = UNIT * net.read_out.weight[: len(TARGETS)].numpy(force=True)
         self._biases = UNIT * net.read_out.bias[: len(TARGETS)].numpy(force=True)
+        self._mean, self._scale = moments(map(self._embedding, sample), EMBEDDING)
 
-    def estimates(self, features: Array) -> Array:
-        """Return the rows of each target before calibration, from the front end's output."""
+    def _embedding(self, features: Array) -> Array:
         signal = self._layout.signal(features.astype(np.float32))
         for node in self._nodes:
             signal = apply(node, [signal])
-        return signal.values @ self._weights.T + self._biases
+        return signal.values
+
+    def estimates(self, features: Array) -> Array:
+        """Return the rows of each target before calibration, from the front end's output."""
+        return self._embedding(features) @ self._weights.T + self._biases
 
     def read_out(self, column: int, offset: float, gain: float) -> Step:
         """Return one target's linear read-out."""
         none = np.empty(0)
-        weights = {"mean": np.zeros(EMBEDDING), "scale": np.ones(EMBEDDING)}
-        weights |= {"x": self._weights[[column]].astype(float), "ar": none}
+        weights = {"mean": self._mean, "scale": self._scale}
+        weights |= {"x": self._weights[[column]] * self._scale, "ar": none}
         weights |= {"level": np.zeros(EMBEDDING), "level_pole": none}
-        weights["match"] = np.array([offset + gain * self._biases[column], gain])
+        usual = self._biases[column] + self._weights[column] @ self._mean
+        weights["match"] = np.array([offset + gain * usual, gain])
         return Step(Arx(), self._nodes[-1], weights)
+
+
+def _scale(means: Array, ratings: Array, neutral: Array) -> tuple[float, float]:
+    """Return the gain that gives the clips the ratings' sd, after an offset for their mean.
+
+    The offset is dropped if it would take the neutral clips further from 0.
+    """
+    gain = ratings.std() / means.std()
+    offset, resting = ratings.mean() - gain * means.mean(), gain * means[neutral].mean()
+    return offset * (abs(resting + offset) < abs(resting)), gain
 
 
 def _kalman(estimates: Sequence[Array], ratings: Array) -> Weights:
@@ -98,12 +115,12 @@ def assemble(
 ) -> Model:
     """Calibrate a channel on estimates for actors that their networks had not heard."""
     heard = {clip: rows for clip, rows in held_out.items() if np.isfinite(rows).any()}
+    neutral = np.array([clip.metadata["intended"] == "neutral" for clip in heard])
     fused, channels, prior = {}, {}, {}
     for column, target in enumerate(TARGETS):
         ratings = np.array([clip.ratings[target] for clip in heard])
         means = np.array([np.nanmean(rows[:, column]) for rows in heard.values()])
-        gain = ratings.std() / means.std()
-        offset = ratings.mean() - gain * means.mean()
+        offset, gain = _scale(means, ratings, neutral)
         estimates = [
             (offset + gain * rows[:, column]).astype(np.float32) for rows in heard.values()
         ]

@@ -34,8 +34,6 @@ class Design:
     schedule: Schedule
     emodb_repeats: int
     """How often an epoch holds each EmoDB clip."""
-    folds: tuple[int, ...]
-    """The CREMA-D folds that are each left out once, to calibrate and to score on."""
     teacher: "Design | None" = None
 
     @property
@@ -65,7 +63,6 @@ LARGE = Design(
     _on_whisper,
     Schedule(epochs=10, rate=1e-3, decay=0.1, acted=_ACTED),
     emodb_repeats=2,
-    folds=(0, 1, 2, 3, 4),
 )
 DEFAULT = Design(
     "default",
@@ -82,6 +79,5 @@ DEFAULT = Design(
     _on_log_mel,
     Schedule(epochs=40, rate=5e-3, decay=0.05, imitation=40, trust=0.6, acted=_ACTED),
     emodb_repeats=3,
-    folds=(0, 1),
     teacher=LARGE,
 )

@@ -1,7 +1,6 @@
 """Trained listeners, each made once and kept in the work folder."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,12 @@ from safetensors.torch import load_file, save
 from emotrace.corpus import Recording
 from emotrace.disk import replacing
 from emotrace.runner.graph import digest
-from emotrace.signal import Array
 from scripts.voice.batches import Part, Take
 from scripts.voice.designs import Design
 from scripts.voice.labels import labels, read_clips, towards_acted
 from scripts.voice.networks import Listener
 from scripts.voice.train import Heard, listen, train
-from scripts.voice.views import View, features
+from scripts.voice.views import features
 
 
 class Workshop:
@@ -29,10 +27,6 @@ class Workshop:
         self.clips = [*self.crema, *self.emodb]
         self.labels = labels(self.clips, data)
         self._takes: dict[tuple[object, ...], dict[int, list[Take]]] = {}
-
-    def features(self, design: Design, clips: Sequence[Recording], view: View) -> list[Array]:
-        """Return the front end's rows for some clips."""
-        return list(features(design.front, view, clips, self.work))
 
     def takes(self, design: Design) -> dict[int, list[Take]]:
         """Return each clip's takes. Only the last design's stay in memory."""
