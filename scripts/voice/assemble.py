@@ -14,7 +14,7 @@ from emotrace.corpus import Recording
 from emotrace.dsp.moments import moments
 from emotrace.fusion.kalman import Kalman
 from emotrace.io.audio import AUDIO
-from emotrace.model.fitting import fingerprints
+from emotrace.model.fitting import file_marks
 from emotrace.model.outputs import Outputs
 from emotrace.model.storage import Provenance
 from emotrace.regress.arx import Arx
@@ -96,7 +96,7 @@ def _scale(means: Array, ratings: Array, neutral: Array) -> tuple[float, float]:
     return offset * (abs(resting + offset) < abs(resting)), gain
 
 
-def _kalman(estimates: Sequence[Array], ratings: Array) -> Weights:
+def _kalman(estimates: Sequence[Array], ratings: Array, subjects: list[str]) -> Weights:
     """Identify the filter on the clips and their mirror images, so that it rests at neutral."""
     inputs: list[Signal] = [
         _ESTIMATE.signal(s * rows[:, None]) for s in (1, -1) for rows in estimates
@@ -104,7 +104,7 @@ def _kalman(estimates: Sequence[Array], ratings: Array) -> Weights:
     rated = [
         np.full(len(s), rating) for s, rating in zip(inputs, [*ratings, *-ratings], strict=True)
     ]
-    return Kalman().fit(Training(inputs, ["held out"] * len(inputs), rated))
+    return Kalman().fit(Training(inputs, subjects * 2, rated))
 
 
 def assemble(
@@ -115,6 +115,7 @@ def assemble(
 ) -> Model:
     """Calibrate a channel on estimates for actors that their networks had not heard."""
     heard = {clip: rows for clip, rows in held_out.items() if np.isfinite(rows).any()}
+    subjects = [clip.subject for clip in heard]
     neutral = np.array([clip.metadata["intended"] == "neutral" for clip in heard])
     fused, channels, prior = {}, {}, {}
     for column, target in enumerate(TARGETS):
@@ -125,11 +126,7 @@ def assemble(
             (offset + gain * rows[:, column]).astype(np.float32) for rows in heard.values()
         ]
         channels[target] = Join((channel.read_out(column, offset, gain),), RATE, (("voice",),))
-        fused[target] = Step(Kalman(), channels[target], _kalman(estimates, ratings))
+        fused[target] = Step(Kalman(), channels[target], _kalman(estimates, ratings, subjects))
         prior[target] = float(ratings.mean()), float(ratings.std())
-    # The clips are what must not be scored. Subject names such as 1001 recur in other corpora.
-    marks = (fingerprints(clip).items() for clip in trained_on)
-    files = frozenset(
-        mark for found in marks for mark, what in found if what.startswith("the file")
-    )
+    files = file_marks(trained_on)
     return Model(Outputs(RATE, fused, channels), replace(provenance, prior=prior, trained_on=files))

@@ -5,9 +5,11 @@ import torch
 from safetensors.numpy import save_file
 from torch.nn import functional
 
+import emotrace
 from emotrace.errors import InputError, ModelFileError
 from emotrace.io.audio import AUDIO
 from emotrace.nets.runtime import opened
+from emotrace.runner.graph import apply, upstream
 from emotrace.speech.whisper import Whisper, mel_power
 from tests import synthetic
 from tests.speech.miniatures import WIDTH, checkpoint, encoder
@@ -89,3 +91,15 @@ def test_another_checkpoint_under_the_name_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("EMOTRACE_MODELS", str(tmp_path))
     with pytest.raises(ModelFileError, match="openai/whisper-tiny"):
         STAGE.open(AUDIO, {})
+
+
+def test_large_loads_without_its_encoder_and_its_head_fits_the_encoders_rows():
+    model = emotrace.load("large")
+    nodes = upstream([model.outputs.channels["arousal"].inputs[0]])
+    (place,) = (n for n, node in enumerate(nodes) if isinstance(getattr(node, "stage", 0), Whisper))
+    layout = nodes[place].stage.describe(AUDIO)
+    signal = layout.signal(np.random.default_rng(0).random((25, len(layout.columns)), np.float32))
+    for node in nodes[place + 1 :]:
+        signal = apply(node, [signal])
+    assert signal.values.shape == (20, 1)
+    assert (np.abs(signal.values) < 1.5).all()
