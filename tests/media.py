@@ -40,7 +40,7 @@ def write_audio(path, samples, rate=16000, codec=None, bit_rate=None, start=0.0,
 
     `picture` adds that many seconds of black video from time 0; the sound begins at `start`.
     """
-    if path.suffix == ".mp3" and rate < 32_000:  # FFmpeg misstates its encoder's delay there
+    if path.suffix == ".mp3":  # PyAV's encoder misstates its delay, and fails on some stereo
         soundfile.write(path, samples, rate)
         return path
     channels = 1 if np.ndim(samples) == 1 else np.shape(samples)[1]
