@@ -1,7 +1,7 @@
 """Rebuild a model's voice channel: `python -m scripts.voice default|large DATA WORK`.
 
-DATA holds `crema-d` and `emodb`. WORK keeps features and networks, so a stopped run goes on. With
-`--fold`, the model leaves out that CREMA-D fold and goes to WORK, for `bench.score_voice`.
+DATA holds `crema-d` and `emodb`. WORK keeps features and networks, so a stopped run goes on. The
+model goes there too. With `--fold` it leaves out that CREMA-D fold, for `bench.score_voice`.
 """
 
 import logging
@@ -10,7 +10,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from emotrace.model.model import PRETRAINED
 from emotrace.model.storage import Provenance
 from scripts.voice.assemble import Channel, assemble
 from scripts.voice.designs import DEFAULT, LARGE
@@ -25,7 +24,6 @@ def main(
     name: Literal["default", "large"],
     data: Path,
     work: Path,
-    output: Annotated[Path | None, typer.Option(help="By default, the shipped model.")] = None,
     fold: Annotated[list[int] | None, typer.Option(min=0, max=4, help="Leave this out.")] = None,
 ) -> None:
     """Train without the development fold, to calibrate on, and then on every actor."""
@@ -39,7 +37,8 @@ def main(
         channel = Channel(design.front, shop.listener(design, left_out), rows[::5])
         seen = [shop.clips[clip] for clip in set(shop.order(design, left_out))]
         model = assemble(channel, held_out, seen, Provenance(name, "", {}, design.description))
-        model.save(work / f"{name}-fold-{left_out}" if fold else output or PRETRAINED / name)
+        model.save(work / (f"{name}-fold-{left_out}" if fold else f"{name}-voice"))
 
 
-typer.run(main)
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,12 +1,18 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 import soxr
 
 import emotrace
+from bench.stitched_faces import people, photo
 from emotrace import InputError, Trace
 from emotrace.demo import SAMPLE
+from emotrace.model.model import PRETRAINED
 from scripts.stitch import join_clips, samples_of, write_wav
+from tests.physio import bodies
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +75,38 @@ def test_it_is_not_scored_on_its_own_training_clips(shared):
     clips = emotrace.Corpus.read(shared / "data/crema-d")
     with pytest.raises(InputError, match="leak"):
         emotrace.evaluate(clips.subset(clips.recordings[:3]), model="default")
+
+
+def test_it_is_small_and_needs_no_pytorch():
+    assert sum(path.stat().st_size for path in (PRETRAINED / "default").iterdir()) < 5_000_000
+    code = "import emotrace, sys; emotrace.load().predict(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code, SAMPLE]).split()
+    assert b"onnxruntime" in loaded
+    assert b"torch" not in loaded
+
+
+def test_a_smile_raises_valence_and_a_neutral_face_is_near_zero(model, shared):
+    traces = [
+        [model.predict(video=([photo(person, smiling)] * 3, 10)) for smiling in (False, True)]
+        for person in people()[::10]
+    ]
+    neutral, smiling = np.array([[trace["valence"][-1] for trace in pair] for pair in traces]).T
+    assert (smiling > neutral).all()
+    assert abs(neutral.mean()) < 0.2 < smiling.mean() - 0.2
+
+
+def test_talking_does_not_read_as_arousal_and_voice_and_face_are_fused(model, shared):
+    clips = (shared / f"data/faces/video/1001_DFA_{name}_XX.flv" for name in ("NEU", "ANG", "FEA"))
+    neutral, angry, afraid = (model.predict(clip).to_pandas() for clip in clips)
+    calm = neutral["face.arousal"].mean()
+    assert calm < min(0.15, angry["face.arousal"].mean(), afraid["face.arousal"].mean())
+    assert neutral["sensors"].max() == 2
+
+
+def test_the_body_is_relative_and_says_nothing_about_valence(model):
+    skin = bodies.skin(np.arange(300, 400, 8), np.full(13, 0.5), 420, 4)
+    trace, thrice = (model.predict(eda=(gain * skin, 4)) for gain in (1, 3))
+    assert trace["arousal"][3200:4000].mean() > trace["arousal"][1000:2900].mean() + 0.1
+    assert np.abs(trace["arousal"] - thrice["arousal"]).mean() < 0.02
+    assert (trace["valence"] == 0).all()
+    assert (trace["valence_sd"] > model.predict(SAMPLE)["valence_sd"].mean()).all()
