@@ -1,5 +1,6 @@
 """Small synthetic corpora of feature tables, and the command line in this process."""
 
+import logging
 import sys
 from unittest.mock import patch
 
@@ -51,6 +52,7 @@ def run(capsys, *arguments):
     """Return the exit status, standard output and standard error."""
     with (
         patch.object(sys, "argv", ["emotrace", *map(str, arguments)]),
+        patch.object(logging.getLogger("emotrace"), "handlers", []),
         pytest.raises(SystemExit) as stop,
     ):
         main()

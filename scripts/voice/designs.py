@@ -66,7 +66,7 @@ LARGE = Design(
 )
 DEFAULT = Design(
     "default",
-    "Voice: a small network on log-mel bands, taught by `large` on acted clips.",
+    "Voice: a small network on log-mel bands, taught by the large model on acted clips.",
     LogMel(),
     Ear.stride,
     (

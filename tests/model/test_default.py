@@ -110,3 +110,20 @@ def test_the_body_is_relative_and_says_nothing_about_valence(model):
     assert np.abs(trace["arousal"] - thrice["arousal"]).mean() < 0.02
     assert (trace["valence"] == 0).all()
     assert (trace["valence_sd"] > model.predict(SAMPLE)["valence_sd"].mean()).all()
+
+
+def test_a_wristband_is_no_evidence_of_valence(model, caplog):
+    skin = bodies.skin(np.arange(10, 110, 9), np.full(12, 0.5), 120, 4)
+    alone, both = (
+        model.predict(SAMPLE),
+        model.predict(SAMPLE, eda=(skin, 4), ecg=(np.zeros(9000), 100)),
+    )
+    assert "The ecg was not used" in caplog.text
+    assert both.evidence("valence").sum() == alone.evidence("valence").sum()
+    assert both.evidence("arousal").sum() > 1100
+    assert np.abs(np.diff(both["valence_sd"][len(alone) - 2 :])).max() < 0.04
+    means = [
+        trace.summarise(pd.DataFrame({"start": [0], "end": [len(trace) / 10], "label": ["all"]}))
+        for trace in (alone, both)
+    ]
+    assert means[1]["valence"][0] == pytest.approx(means[0]["valence"][0])

@@ -12,7 +12,7 @@ from emotrace.errors import InputError
 from emotrace.io.digest import source_digest
 from emotrace.io.sensors import on_one_clock
 from emotrace.io.source import Source
-from emotrace.model.model import Model
+from emotrace.model.model import FACE_UNUSED, Model
 from emotrace.model.sensors import Readers
 from emotrace.model.trace import Trace
 from emotrace.runner.batches import Failure, Keeper, attempt
@@ -73,9 +73,11 @@ class Predictor:
         return [
             trace
             if isinstance(trace, Failure)
-            # One made with a sensor short is made again next time.
+            # One made for want of a model file is made again next time.
             else Made(
-                b"".join(trace.csv_chunks()), "?" if trace.notes else made_from, figures_of(trace)
+                b"".join(trace.csv_chunks()),
+                "?" if FACE_UNUSED in "".join(trace.notes) else made_from,
+                figures_of(trace),
             )
             for trace in traces
         ]

@@ -16,9 +16,10 @@ Figures = Mapping[str, float | str]
 
 def figures_of(trace: Trace) -> Figures:
     """Sum a trace up. Only rows with evidence count, so that a pause is not the prior."""
-    heard = trace["sensors"] > 0
-    numbers = {"seconds": float(trace.signal.end), "coverage": heard.mean()}
+    numbers = {"seconds": float(trace.signal.end), "coverage": (trace["sensors"] > 0).mean()}
     for target in trace.targets:
+        if not (heard := trace.evidence(target)).any():
+            continue
         values = trace[target][heard].astype(np.float64)
         numbers |= {
             target: values.mean(),

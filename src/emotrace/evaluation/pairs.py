@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from emotrace.corpus import Recording
+from emotrace.model.evidence import channel_columns, evidence_for
 from emotrace.model.ratings import rated_values
 from emotrace.signal import Array, Signal
 
@@ -39,7 +40,7 @@ def pair_up(
     So every rating counts, and no model gains by leaving out what is hard.
     """
     times, rating = rated_times(recording, target), rated_values(recording, target)
-    evidence = trace.column("sensors") > 0 if trace else np.zeros(0, bool)
+    evidence = evidence_for(trace, target) if trace else np.zeros(0, bool)
 
     def read(column: str, default: float) -> Array:
         if not trace:
@@ -51,11 +52,10 @@ def pair_up(
         found = np.interp(times, trace.times, values)
         return np.where(np.isnan(found) | (times > float(trace.end)), default, found)
 
-    names = trace.columns[trace.columns.index("sensors") + 1 :] if trace else ()
     channels = {
         name.removesuffix(f".{target}"): read(name, prior[0])
-        for name in names
-        if name.endswith(f".{target}")
+        for name in (channel_columns(trace, target) if trace else ())
+        if trace and not np.isnan(trace.column(name)).all()
     }
     estimate, sd = read(target, prior[0]), read(f"{target}_sd", prior[1])
     return Pairs(recording, times, rating, estimate, sd, channels, bool(evidence.any()))

@@ -123,6 +123,10 @@ def impulse_responses(part: Part) -> Section:
         f"{delay:g} s. The AR order spans {len(weights['ar']) / part.rate:.3g} s, and the X order "
         f"{len(weights['x']) / part.rate:.3g} s. Any window in earlier stages adds to that."
     )
+    if _is_static(part):
+        text = (
+            f"No memory beyond any earlier stage's window. A feature acts once, {delay:g} s later."
+        )
     table = pd.DataFrame(np.column_stack([times, responses]), columns=["time", *names])
     return Section(
         part.name,

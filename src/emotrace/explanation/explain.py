@@ -64,13 +64,15 @@ def _example(model: Model, on: Corpus | FilePath, name: str | None) -> Recording
 
 def _sections(part: Part, example: Recording | None) -> Iterator[Section | None]:
     yield from (choices.settings(part), choices.search(part))
-    if isinstance(part.step.stage, Arx | Svr):
+    # Without findings, it is a read-out that was trained with its network.
+    if isinstance(part.step.stage, Svr) or part.step.findings:
         yield features.ranking(part)
     if not isinstance(part.step.stage, Arx):
         return
-    yield from (dynamics.poles(part), dynamics.frequency_responses(part))
-    yield dynamics.impulse_responses(part)
-    yield from (validity.stationarity(part), validity.spurious_regression(part))
+    if part.step.findings:
+        yield from (dynamics.poles(part), dynamics.frequency_responses(part))
+        yield dynamics.impulse_responses(part)
+        yield from (validity.stationarity(part), validity.spurious_regression(part))
     if example and (inputs := Store([example]).signals(part.step.source, [example])[0]):
         yield features.over_time(part, inputs, example.name)
 

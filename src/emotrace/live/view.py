@@ -47,8 +47,9 @@ class View:
         if not len(recent):
             return Group(Text(f"Waiting for {', '.join(self._session.sensors)}."), footer)
         cells = min(max((width - max(map(len, recent.targets)) - 20) // 2, 5), 40)
-        table, heard = Table.grid(padding=(0, 2)), recent["sensors"] > 0
+        table = Table.grid(padding=(0, 2))
         for target in recent.targets:
+            heard = recent.evidence(target)
             value, sd = recent[target][-1], recent[f"{target}_sd"][-1]
             table.add_row(
                 Text(target, "bold"),

@@ -7,7 +7,7 @@ from emotrace.errors import InputError
 from emotrace.io.source import FilePath
 from emotrace.model.model import Model, load
 from emotrace.recipe import Channel, Recipe, StageChoice
-from emotrace.runner.graph import Node, Step, estimates, upstream
+from emotrace.runner.graph import Join, Node, Step, estimates, upstream
 from emotrace.stage import Regressor
 
 _DELAYS = [0, 1, 2, 3, 4]
@@ -23,13 +23,14 @@ class Adaptation(Recipe):
     trained_on: frozenset[str]
 
 
-def _last_features(channel: Node) -> list[Node]:
+def _last_features(channel: Node) -> list[Join]:
     """Return the tables that a channel's regressors were given."""
     return [
         step.source
         for step in upstream([channel])
         if isinstance(step, Step)
         and isinstance(step.stage, Regressor)
+        and isinstance(step.source, Join)
         and not estimates(step.source)
         and not any(isinstance(node, Step) and node.bulky for node in step.source.inputs)
     ]
@@ -52,7 +53,8 @@ def _adaptation(model: Model) -> Adaptation:
         features = {f"{name}.features{n}": node for n, node in enumerate(tables.values(), 1)}
         nodes |= outputs | features
         channels[name] = Channel(tuple(outputs), (_RESCALE,))
-        if features and f"{name}-refit" not in by_channel:
+        width = sum(len(node.describe([]).columns) for node in tables.values())
+        if width > 1 and f"{name}-refit" not in by_channel:
             channels[f"{name}-refit"] = Channel(tuple(features), (_REFIT,))
     origin = model.provenance
     return Adaptation(

@@ -20,6 +20,7 @@ from emotrace.signal import concatenate
 
 log = logging.getLogger(__name__)
 
+FACE_UNUSED = "The face was not used."
 PRETRAINED = Path(__file__).parent / "pretrained"
 
 
@@ -80,11 +81,13 @@ class Model:
         except ModelFileError as error:
             if "video" not in opened or len(opened) == 1:
                 raise
-            note = f"The face was not used. {error}"
+            note = f"{FACE_UNUSED} {error}"
             log.warning(note)
             return replace(self.read(readers.without("video"), face), notes=(note,))
         if not rows.column("sensors").any():
             raise readers.no_evidence()
+        for cause in readers.unused(self.outputs.sensors_heard(rows)):
+            log.warning(cause)
         return Trace(rows, self.targets)
 
     def stream(

@@ -119,6 +119,12 @@ class Outputs:
         """Return a target's last steps."""
         return Fusion.of(self.fused[target], self.channels[target])
 
+    def sensors_heard(self, trace: Signal) -> set[str]:
+        """Return the inputs behind the channels that have evidence somewhere in a trace."""
+        channels = self._parts[len(self.fused) :]
+        heard = (node for node, (name,) in channels if not np.isnan(trace.column(name)).all())
+        return {sensor for node in heard for sensor in sensors_of(node)}
+
     def trace_rows(self, table: Signal) -> Signal:
         """Turn rows of `table` into rows of the trace."""
         order, columns, witnesses = self._plan

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from emotrace.metrics.scores import Z_90
+from emotrace.model.evidence import evidence_for
 from emotrace.signal import Signal
 
 COLOURS = ("#c8452f", "#2166ac", "#2a8a5c", "#7b4ea3", "#b07d12", "#4d4d4d")
@@ -22,12 +23,12 @@ class NotebookFigure(Figure):
 
 
 def plot_trace(trace: Signal, targets: Sequence[str], title: str) -> Figure:
-    """Draw one panel per target. The line is faint where no sensor had evidence."""
+    """Draw one panel per target. The line is faint where it had no evidence."""
     figure = NotebookFigure((10, 0.9 + 2.2 * len(targets)), 120, layout="constrained")
     panels = figure.subplots(len(targets), sharex=True, squeeze=False)[:, 0]
-    times, evidence = trace.times, trace.column("sensors") > 0
+    times = trace.times
     for index, (panel, target) in enumerate(zip(panels, targets, strict=True)):
-        colour = COLOURS[index % len(COLOURS)]
+        colour, evidence = COLOURS[index % len(COLOURS)], evidence_for(trace, target)
         estimate, reach = trace.column(target), Z_90 * trace.column(f"{target}_sd")
         low, high = estimate - reach, estimate + reach
         panel.plot(times, np.where(evidence, estimate, np.nan), c=colour, lw=2, label="estimate")

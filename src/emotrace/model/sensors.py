@@ -1,6 +1,6 @@
 """What callers hand to `predict`, as readers of chunks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from os import PathLike
@@ -103,14 +103,26 @@ class Readers:
         """Return the same recording less one sensor."""
         return replace(self, given={n: g for n, g in self.given.items() if n != sensor})
 
-    def no_evidence(self) -> InputError:
-        """Return the error for a recording in which no channel found anything."""
+    def _causes(self) -> dict[str, str]:
         causes = {
             name: _SOUGHT.get(name, f"the table {name} has no usable rows") for name in self._opened
         }
         if "audio" in causes and not self._sounds:
             causes["audio"] = "the sound is silent, so there is no speech"
-        cause = ", and ".join(causes.values())
+        return causes
+
+    def unused(self, heard: Collection[str]) -> list[str]:
+        """Say which sensors gave nothing. A video needs only one of its sound and its picture."""
+        spared = self.optional if self.optional.intersection(heard) else ()
+        return [
+            f"The {name} was not used: {cause}."
+            for name, cause in self._causes().items()
+            if name not in heard and name not in spared and name in _SOUGHT
+        ]
+
+    def no_evidence(self) -> InputError:
+        """Return the error for a recording in which no channel found anything."""
+        cause = ", and ".join(self._causes().values())
         if self._seconds < 0.5:
             cause = f"it is too short ({self._seconds:.2g} s)"
         files = dict.fromkeys(

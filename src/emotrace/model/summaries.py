@@ -8,6 +8,7 @@ import pandas as pd
 
 from emotrace.errors import InputError
 from emotrace.io.segments import Segments
+from emotrace.model.evidence import evidence_for
 from emotrace.signal import Array, Signal
 
 
@@ -20,25 +21,24 @@ def summarise(
     segments.check_against(float(trace.end))
     events = np.isnan(segments.ends)
     ends = np.where(events, segments.starts + window, segments.ends)
-    evidence = np.flatnonzero(trace.column("sensors") > 0)
 
     def row_at(times: Array) -> Array:
         return np.asarray(np.ceil(times * float(trace.rate) - 1e-6) - trace.start)
 
     first = row_at(segments.starts)
     last = np.maximum(row_at(ends), first + 1)  # a segment between two rows takes the next one
-    before, first_heard, last_heard = (
-        np.searchsorted(evidence, rows) for rows in (row_at(segments.starts - window), first, last)
-    )
-    has_lead_in = row_at(segments.starts - window) >= 0
+    lead_in = row_at(segments.starts - window)
+    heard = np.searchsorted(np.flatnonzero(trace.column("sensors")), [first, last])
     table = {
         "label": segments.labels,
         "kind": np.where(events, "event", "segment"),
         "start": segments.starts,
         "end": ends,
-        "coverage": (last_heard - first_heard) / (last - first),
+        "coverage": (heard[1] - heard[0]) / (last - first),
     }
     for target in targets:
+        evidence = np.flatnonzero(evidence_for(trace, target))
+        before, first_heard, last_heard = np.searchsorted(evidence, [lead_in, first, last])
         values, sd = (trace.column(name)[evidence] for name in (target, f"{target}_sd"))
         table[target] = mean = _means(values, first_heard, last_heard)
         table[f"{target}_sd"] = _means(sd, first_heard, last_heard)
@@ -48,7 +48,7 @@ def summarise(
                 for a, b in zip(first_heard, last_heard, strict=True)
             ]
         earlier = _means(values, before, first_heard)
-        table[f"{target}_change"] = np.where(has_lead_in, mean - earlier, np.nan)
+        table[f"{target}_change"] = np.where(lead_in >= 0, mean - earlier, np.nan)
     return pd.DataFrame(table)
 
 

@@ -16,6 +16,7 @@ from emotrace.io.segments import Segments, read_segments
 from emotrace.io.source import FilePath, Source
 from emotrace.io.tables import DUCKDB_OFFLINE
 from emotrace.model.elan import refuse_losing_annotations, write_elan
+from emotrace.model.evidence import evidence_for
 from emotrace.signal import Array, Signal, concatenate
 
 if TYPE_CHECKING:
@@ -80,6 +81,12 @@ class Trace:
 
     def __repr__(self) -> str:
         return f"<Trace of {len(self)} rows: time, {', '.join(self.signal.columns)}>"
+
+    def evidence(self, target: str) -> Array:
+        """Return which rows have evidence about a target. The others fade to its prior."""
+        if target not in self.targets:
+            raise unknown("target", target, self.targets)
+        return evidence_for(self.signal, target)
 
     def to_pandas(self) -> "pd.DataFrame":
         """Return the trace as a table."""

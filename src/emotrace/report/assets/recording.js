@@ -10,7 +10,9 @@ let view = [...whole], width = 1, pointed = null;
 const lanes = all(".lane").map((element, index) => {
   const name = data.targets[index], estimate = columns.get(name);
   const [low, high] = bandOf(estimate, columns.get(`${name}_sd`));
-  return { name, estimate, low, high, range: extent([low, high]), plot: one(".plot", element), readout: one("output", element) };
+  const own = data.channels.map((channel) => columns.get(`${channel}.${name}`)).filter(Boolean);
+  const known = evidence.map((some, row) => some && (!data.channels.length || own.some((values) => !Number.isNaN(values[row]))));
+  return { name, known, estimate, low, high, range: extent([low, high]), plot: one(".plot", element), readout: one("output", element) };
 });
 const strips = all(".presence canvas").map((canvas, index) => {
   const own = data.targets.map((target) => columns.get(`${data.channels[index]}.${target}`)).filter(Boolean);
@@ -61,9 +63,9 @@ function bins() {
 
 function drawTimeline() {
   width = area.clientWidth - MARGIN.l - MARGIN.r;
-  const { step, means, times } = bins(), heard = means(evidence);
+  const { step, means, times } = bins();
   for (const lane of lanes) {
-    const tint = colour("--tint", lane.plot), estimate = means(lane.estimate);
+    const tint = colour("--tint", lane.plot), estimate = means(lane.estimate), heard = means(lane.known);
     const blind = (bin) => heard[bin] === 0;
     const traces = [
       band(times, means(lane.low), means(lane.high), tint),
@@ -125,9 +127,9 @@ function showMoment() {
     pointer.style.transform = `translateX(${pixelOf(pointed)}px)`;
     pointer.style.setProperty("--side", pixelOf(pointed) > width / 2 ? "-100%" : "0");
   }
-  for (const { readout, estimate, high } of lanes) {
+  for (const { readout, estimate, high, known } of lanes) {
     const [value, reach] = [estimate[row], high[row] - estimate[row]].map((each) => each.toFixed(readout.dataset.decimals));
-    readout.value = `${value.replace("-", "\u2212")} \u00b1 ${reach}${evidence[row] ? "" : ", no evidence"}`;
+    readout.value = `${value.replace("-", "\u2212")} \u00b1 ${reach}${known[row] ? "" : ", no evidence"}`;
   }
   plane?.show(row);
 }
