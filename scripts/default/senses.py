@@ -49,6 +49,7 @@ def with_senses(
     weights, voice = dict(fused.weights), fused.source
     assert isinstance(voice, Join)
     mean, gain, stretch, widest, power = weights["calibration"][:5]
+    mean = round(mean, 12) + 0.0  # neutral is 0, and not a rounding error away
     prior = weights["process"] / (1 - weights["a"].item() ** 2)
     variance, slope, white = prior[0, 0], weights["observe"][0, 0], weights["noise"][0, 0]
     left = prior[1, 1] / (prior[1, 1] + slope**2 * variance)
