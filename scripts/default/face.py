@@ -17,8 +17,8 @@ from emotrace.runner.graph import Input, Join, Step
 from emotrace.speech.pretrained import GRAPH, Pretrained
 from emotrace.transform.pool import Pool
 from scripts.default.senses import RATE, Sense
+from scripts.voice.labels import TARGETS
 
-TARGETS = ("arousal", "valence")
 _WIDTH, _EMBEDDING = 192, 32
 _EPOCHS, _BATCH = 30, 256
 _HELD_ROWS, _MEAN_ROWS = 10, 5

@@ -3,7 +3,6 @@
 import io
 import warnings
 from collections.abc import Mapping, Sequence
-from fractions import Fraction
 
 import numpy as np
 import torch
@@ -23,11 +22,11 @@ from emotrace.signal import Array, Layout, Signal
 from emotrace.speech.activity import SpeechOnly
 from emotrace.speech.pretrained import GRAPH, Pretrained
 from emotrace.stage import Stage, Training, Weights
+from scripts.default.senses import RATE
 from scripts.voice.labels import TARGETS
 from scripts.voice.networks import EMBEDDING, Ear, Listener, Summary
 from scripts.voice.train import UNIT
 
-RATE = Fraction(10)
 _ESTIMATE = Layout(RATE, ("voice",))
 
 

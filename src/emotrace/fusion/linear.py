@@ -15,7 +15,7 @@ from emotrace.stage import Regressor, RowByRow, Run, Training, Weights
 class LinearFusion(Regressor):
     """A weighted sum of the channels in each row, where a missing channel counts as its mean.
 
-    The band has one width with evidence and another without.
+    The band is wider without evidence, but does not depend on which channels are present.
     """
 
     match: bool = True

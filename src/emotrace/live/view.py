@@ -14,10 +14,10 @@ from rich.text import Text
 
 from emotrace.live.feed import now
 from emotrace.live.session import Session
+from emotrace.metrics.scores import Z_90
 from emotrace.model.trace import Trace
 from emotrace.signal import Array
 
-_Z_90 = 1.645
 _SPREADS = 3
 """The scale spans this many sds of the training ratings, either side of their mean."""
 _HISTORY_SECONDS = 30
@@ -53,7 +53,7 @@ class View:
             value, sd = recent[target][-1], recent[f"{target}_sd"][-1]
             table.add_row(
                 Text(target, "bold"),
-                f"{value:+.2f} ±{_Z_90 * sd:.2f}",
+                f"{value:+.2f} ±{Z_90 * sd:.2f}",
                 self._gauge(target, value, sd, cells),
                 self._history(target, heard, cells),
                 style=None if heard[-1] else "dim",
@@ -67,7 +67,7 @@ class View:
         return np.asarray(np.clip(shares * count, 0, count - 1), int)
 
     def _gauge(self, target: str, value: float, sd: float, cells: int) -> Text:
-        low, middle, high = self._places(target, value + _Z_90 * sd * np.arange(-1, 2), cells)
+        low, middle, high = self._places(target, value + Z_90 * sd * np.arange(-1, 2), cells)
         band = "━" * (middle - low) + "●" + "━" * (high - middle)
         return Text.assemble(("─" * low, "dim"), (band, "cyan"), ("─" * (cells - 1 - high), "dim"))
 
